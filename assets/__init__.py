@@ -1,0 +1,1 @@
+"""The asset graph of a season: what each step reads, calls and records."""

@@ -1,0 +1,3 @@
+from pipelines.cli.main import main
+
+main(prog_name="sigmabench")

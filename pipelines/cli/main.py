@@ -1,0 +1,25 @@
+"""The root of the `sigmabench` command."""
+
+import importlib
+from pathlib import Path
+
+import click
+
+# Each module lists its top-level commands in COMMANDS.
+MODULES: tuple[str, ...] = (
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.option("--home", type=click.Path(path_type=Path), help="The home folder [SIGMABENCH_HOME].")
+@click.version_option(package_name="sigmabench")
+def main(home: Path | None) -> None:
+    """Tell a real edge in FX futures from luck.
+
+    Exit codes: 0 done, 1 the submission or the check failed, 2 bad input, 3 platform fault.
+    """
+
+
+for module in MODULES:
+    for subcommand in importlib.import_module(f"pipelines.cli.{module}").COMMANDS:
+        main.add_command(subcommand)

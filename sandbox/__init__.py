@@ -1,0 +1,1 @@
+"""Bundles, and the isolation in which they run."""

@@ -1,0 +1,1 @@
+"""Tasks, fills, scorecards and leaderboards."""

@@ -1,0 +1,1 @@
+"""σ-Bench: seasons, market data, statistics and the SDK for entrants."""
