@@ -1,0 +1,91 @@
+"""What a task is. Assets, commands, the API and the pages are all generated from values of this shape."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from sigmabench.keys import generator
+from sigmabench.market.window import Market
+from sigmabench.protocol import Questions
+from sigmabench.records.store import Parts
+from sigmabench.season import Season
+from sigmabench.settings import Settings
+from sigmabench.stats import Clause
+
+
+@dataclass(frozen=True)
+class Case:
+    """A task in one window: all that asking and judging may read. It has no ticks, so judging is quick."""
+
+    season: Season
+    window: str
+    settings: Any
+    fitted: Parts
+    baselines: Parts
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Seeded from the season, so that every entrant meets the same resamples and a rescore repeats."""
+        return generator(self.season.name.encode(), self.window, purpose)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A task's findings about one set of answers. None stands for what cannot be measured."""
+
+    metric: float | None
+    lines: Mapping[str, float | None]
+    """The metric of `naive`, `textbook` and `oracle`, where the task has them, and of any further line."""
+    effect: float | None
+    """The gain over the textbook line (or the line that the task names), in its unit. Higher is better."""
+    effect_error: float | None
+    effect_interval: tuple[float, float] | None
+    clauses: Sequence[Clause]
+    """Published clauses and guards alike. The scorecard drops the guards where a season has them off."""
+    gains: pl.DataFrame
+    """`ts` and `gain`, one row a period: the series behind the Sharpe ratios and the cumulative plot."""
+    contracts: Sequence[Mapping[str, Any]] = ()
+    """Per contract: `contract`, `rows`, `metric`, `textbook` and `effect`."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values. Pages draw two of them: `random` (`edges`, `counts`, `agent`, `beaten`), a histogram of
+    the random rivals, and `reliability`, a list of `forecast`, `observed` and `count`."""
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    """Stored with the scorecard. `fills` has at least contract, decided_ts, ts, side and price (as quoted)."""
+    provisional: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    title: str
+    description: str
+    """For entrants, people and agents alike: the callback, what to return, the metric and the pass rule."""
+    metric: str
+    unit: str
+    higher_is_better: bool
+    period: Literal["hour", "session", "day", "problem"]
+    """What one row of `Judgement.gains` covers."""
+    settings: type[Settings]
+    fit: Callable[[Market, Any], Parts]
+    """(train, settings) → the frozen, public parameters: barriers, bins, signal and fitted lines."""
+    label: Callable[[Market, Any, Parts], Parts]
+    """(window, settings, fitted) → the baselines: questions, labels and the reference lines' answers."""
+    ask: Callable[[Case], Questions]
+    lines: Callable[[Case], Mapping[str, pl.DataFrame]]
+    """The reference lines as tables of answers, shaped as `ask` returns them."""
+    judge: Callable[[Case, pl.DataFrame], Judgement]
+    version: int = 1
+    """Raised whenever `fit` or `label` would give other results."""
+    reads: frozenset[Literal["ticks", "daily"]] = frozenset({"ticks"})
+    """The data that `fit` and `label` read. A replay hands ticks over only where they are listed."""
+    final_window: Literal["test", "forward"] = "test"
+    side_track: bool = False
+    declaration: Callable[[Path], Mapping[str, Any]] | None = None
+    """Reads and checks what a bundle must declare in advance. A run's first trial fixes it."""
+
+    def case(self, market: Market, settings: Any, fitted: Parts) -> Case:
+        """Label a window in memory."""
+        return Case(market.season, market.window, settings, fitted, self.label(market, settings, fitted))

@@ -1,0 +1,18 @@
+"""The list of tasks. Each is the value `TASK` of the module with its name."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from sigmabench.errors import BadInput
+
+if TYPE_CHECKING:
+    from scoring.task import Task
+
+TASK_NAMES = ("E1", "E2", "E3", "M1", "M2", "M3", "H1", "H2", "H3", "S1", "S2", "S3", "S4")
+
+
+def get_task(name: str) -> "Task":
+    if name.upper() not in TASK_NAMES:
+        raise BadInput(f"there is no task {name!r}; the tasks are {', '.join(TASK_NAMES)}")
+    task: Task = importlib.import_module(f"{__name__}.{name.lower()}").TASK
+    return task

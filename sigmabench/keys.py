@@ -1,0 +1,20 @@
+"""Secrets, and the keys and random generators derived from them."""
+
+import hmac
+import secrets
+
+import numpy as np
+
+
+def new_secret() -> bytes:
+    """128 bits: the simulator is public, so a smaller seed could be searched for."""
+    return secrets.token_bytes(16)
+
+
+def derive(secret: bytes, *purpose: object) -> bytes:
+    """A key for one purpose, which tells nothing about the secret or about other purposes' keys."""
+    return hmac.digest(secret, "/".join(map(str, purpose)).encode(), "sha256")
+
+
+def generator(secret: bytes, *purpose: object) -> np.random.Generator:
+    return np.random.default_rng(int.from_bytes(derive(secret, *purpose)))

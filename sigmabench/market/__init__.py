@@ -1,0 +1,1 @@
+"""Calendar, vendor readers, tape and bars."""

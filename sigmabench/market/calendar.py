@@ -1,0 +1,156 @@
+"""Sessions, breaks, weekends and rolls, all from the season file and none from the data."""
+
+import datetime as dt
+from calendar import FRIDAY, SATURDAY, WEDNESDAY
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from sigmabench.errors import BadInput
+from sigmabench.season import WINDOWS, Contract, Season
+
+MILLISECOND = 10**6
+SECOND = 10**9
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = dt.timedelta(days=1)
+
+
+def nanoseconds(day: dt.date, time: dt.time, zone: str) -> int:
+    """A wall-clock time as UTC nanoseconds."""
+    return round(dt.datetime.combine(day, time, ZoneInfo(zone)).timestamp()) * SECOND
+
+
+class Segment(NamedTuple):
+    """Unbroken trading from `open` up to, and not including, `close`."""
+
+    open: int
+    close: int
+    day: dt.date
+    """The calendar day on which it closes."""
+
+
+@dataclass(frozen=True)
+class Session:
+    """One trade date. After a holiday it has two segments, with a break between."""
+
+    date: dt.date
+    segments: tuple[Segment, ...]
+
+    @property
+    def open(self) -> int:
+        return self.segments[0].open
+
+    @property
+    def close(self) -> int:
+        return self.segments[-1].close
+
+
+class Calendar:
+    def __init__(self, season: Season) -> None:
+        self.season = season
+        self._holidays = {holiday.date: holiday for holiday in season.calendar.holidays}
+
+    def is_session(self, day: dt.date) -> bool:
+        holiday = self._holidays.get(day)
+        return day.weekday() < SATURDAY and (holiday is None or holiday.trades_for == "itself")
+
+    def session(self, day: dt.date) -> Session:
+        days = [day]
+        while not self.is_session(earlier := days[-1] - DAY):
+            days.append(earlier)
+        return Session(day, tuple(self._segment(d) for d in reversed(days) if self._trades_on(d)))
+
+    def between(self, first: dt.date, last: dt.date) -> tuple[Session, ...]:
+        days = (first + offset * DAY for offset in range((last - first).days + 1))
+        return tuple(self.session(day) for day in days if self.is_session(day))
+
+    def sessions(self, window: str) -> tuple[Session, ...]:
+        """A window's scored sessions."""
+        span = self.season.windows.spans[window]
+        if not (sessions := self.between(span.first, span.last)):
+            raise BadInput(f"windows.{window}: no session lies between {span.first} and {span.last}")
+        return sessions
+
+    def warmup(self, window: str) -> tuple[Session, ...]:
+        """The unscored sessions that open a replay. None is earlier than train."""
+        windows = self.season.windows
+        before = self.between(windows.train.first, windows.spans[window].first - DAY)
+        return before[max(len(before) - windows.warmup_sessions, 0) :]
+
+    @cached_property
+    def owners(self) -> dict[dt.date, str]:
+        """The window whose seal covers each session on the tape, in order of time."""
+        owners: dict[dt.date, str] = {}
+        for window in WINDOWS:
+            for session in self.warmup(window) + self.sessions(window):
+                owners.setdefault(session.date, window)
+        return owners
+
+    def owned(self, window: str) -> tuple[Session, ...]:
+        """The sessions stored with a window: its own, and warm-up that no earlier window holds."""
+        return tuple(self.session(day) for day, owner in self.owners.items() if owner == window)
+
+    def expiry(self, contract: Contract, year: int, month: int) -> dt.date:
+        day = dt.date(year, month, 15)
+        day += (WEDNESDAY - day.weekday()) % 7 * DAY
+        for _ in range(contract.expiry_days):
+            day -= DAY
+            while not self.is_session(day):
+                day -= DAY
+        return day
+
+    def roll_date(self, contract: Contract, year: int, month: int) -> dt.date:
+        """The day on which the contract of this month stops being the front."""
+        for given in self.season.rolls.dates:
+            if (given.year, given.month) == (year, month):
+                return given
+        eve = self.expiry(contract, year, month) - DAY
+        return eve - (eve.weekday() - FRIDAY) % 7 * DAY
+
+    def front(self, contract: Contract, day: dt.date) -> tuple[int, int]:
+        """Year and month of the front contract on a trade date."""
+        return next(month for month in self._months_from(day) if day < self.roll_date(contract, *month))
+
+    def in_roll_week(self, contract: Contract, day: dt.date) -> bool:
+        monday = day - day.weekday() * DAY
+        return self.front(contract, monday - DAY) != self.front(contract, monday + FRIDAY * DAY)
+
+    def leg_ends(self, contract: Contract, sessions: Sequence[Session]) -> dict[Segment, int]:
+        """For each segment, the close before the next weekend, roll or the end of `sessions`."""
+        ends: dict[Segment, int] = {}
+        later_leg, end = None, 0
+        for session in reversed(sessions):
+            front = self.front(contract, session.date)
+            for segment in reversed(session.segments):
+                leg = (front, segment.day.isocalendar()[:2])
+                if leg != later_leg:
+                    later_leg, end = leg, segment.close
+                ends[segment] = end
+        return dict(reversed(ends.items()))
+
+    @cached_property
+    def releases(self) -> list[tuple[int, str]]:
+        """Time and name of every scheduled release, in order."""
+        return sorted(
+            (nanoseconds(day, release.time, release.timezone), release.name)
+            for release in self.season.calendar.releases
+            for day in release.dates
+        )
+
+    def _months_from(self, day: dt.date) -> Iterator[tuple[int, int]]:
+        for year in (day.year, day.year + 1):
+            yield from ((year, month) for month in sorted(self.season.rolls.months))
+
+    def _trades_on(self, day: dt.date) -> bool:
+        holiday = self._holidays.get(day)
+        return day.weekday() < SATURDAY and (holiday is None or holiday.trades_for != "nothing")
+
+    def _segment(self, day: dt.date) -> Segment:
+        hours, holiday = self.season.calendar, self._holidays.get(day)
+        close = holiday.close if holiday and holiday.close else hours.close
+        return Segment(
+            nanoseconds(day - DAY, hours.open, hours.timezone), nanoseconds(day, close, hours.timezone), day
+        )

@@ -1,0 +1,1 @@
+"""What a season leaves behind: stored artifacts with their manifests, and the ledger."""

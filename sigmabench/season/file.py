@@ -1,0 +1,38 @@
+"""Reading and writing season files."""
+
+import tomllib
+from pathlib import Path
+
+import tomli_w
+
+from sigmabench.errors import BadInput
+from sigmabench.season.model import Season
+from sigmabench.settings import validated
+
+TEMPLATE = Path(__file__).with_name("season-1.toml")
+LARGEST_FILE = 2**20
+
+
+def load_season(path: Path) -> Season:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise BadInput(f"{path}: a season file has at most {LARGEST_FILE:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text, which TOML requires; save it as UTF-8") from None
+    return parse_season(text, str(path))
+
+
+def parse_season(text: str, source: str) -> Season:
+    try:
+        values = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{source}: not valid TOML: {error}") from None
+    return validated(Season, values, source)
+
+
+def dump_season(season: Season) -> str:
+    """The season as TOML, with every default written out."""
+    return tomli_w.dumps(season.model_dump(exclude_none=True))
