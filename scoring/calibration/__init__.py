@@ -1,0 +1,1 @@
+"""How often each pass rule passes a strategy without skill, and one with it."""
