@@ -9,9 +9,10 @@ from scipy import special
 
 from sigmabench.errors import BadInput
 from sigmabench.stats.inputs import ROUNDING, Floats, check_count, check_level, floats
+from sigmabench.stats.intervals import student_half_width
+from sigmabench.stats.resampling import batch_sizes
 
 MIN_SESSIONS = 5
-_DRAWS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class SessionTest:
         check_level(confidence, "confidence")
         if self.mean is None or self.standard_error is None:
             return None
-        half = float(special.stdtrit(self.n_sessions - 1, (1 + confidence) / 2)) * self.standard_error
+        half = student_half_width(self.standard_error, self.n_sessions, confidence)
         return self.mean - half, self.mean + half
 
 
@@ -92,9 +93,8 @@ def _bootstrap_p_value(
     from sigmabench.stats.kernels import count_studentised_at_least
 
     words = (len(rows) + 1) // 2  # numpy draws one 64-bit word much faster than two of 32 bits
-    step = max(1, _DRAWS_AT_ONCE // len(rows))
     count = 0
-    for done in range(0, resamples, step):
-        draws = rng.integers(0, 2**64, (min(step, resamples - done), words), dtype=np.uint64)
+    for size in batch_sizes(resamples, len(rows)):
+        draws = rng.integers(0, 2**64, (size, words), dtype=np.uint64)
         count += count_studentised_at_least(residuals, rows, draws.view(np.uint32), statistic)
     return (1 + count) / (1 + resamples)

@@ -4,6 +4,7 @@ Every ratio is per period, never annualised. Kurtosis is raw: 3 for a normal dis
 """
 
 import math
+import warnings
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -50,7 +51,7 @@ def probabilistic_sharpe(
     skew: float,
     kurtosis: float,
     benchmark: float = 0.0,
-    periods_per_year: float = 1.0,
+    periods_per_year: float | None = None,
 ) -> float:
     """Φ((SR − benchmark) · √(n − 1) / √(1 − skew·SR + (kurtosis − 1)/4 · SR²)).
 
@@ -87,7 +88,7 @@ def deflated_sharpe(
     trial_variance: float,
     skew: float,
     kurtosis: float,
-    periods_per_year: float = 1.0,
+    periods_per_year: float | None = None,
 ) -> float:
     """The probabilistic Sharpe ratio against `expected_max_sharpe`.
 
@@ -120,7 +121,7 @@ def min_track_record(
     kurtosis: float,
     benchmark: float = 0.0,
     confidence: float = 0.95,
-    periods_per_year: float = 1.0,
+    periods_per_year: float | None = None,
 ) -> float:
     """The number of periods at which `probabilistic_sharpe` reaches `confidence`.
 
@@ -171,7 +172,7 @@ def sharpe_evidence(
         scored = trials[np.isfinite(trials)]
         trial_variance = float(scored.var(ddof=1)) if len(scored) >= 2 else 1 / n_obs
     threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=trial_variance)
-    shape = {"skew": skew, "kurtosis": kurtosis}
+    shape = {"skew": skew, "kurtosis": kurtosis, "periods_per_year": 1.0}
     return SharpeEvidence(
         n_obs,
         n_trials,
@@ -191,11 +192,19 @@ def _variance_factor(sharpe: float, skew: float, kurtosis: float) -> float:
 
 
 def _z_per_period(
-    sharpe: float, benchmark: float, skew: float, kurtosis: float, periods_per_year: float
+    sharpe: float, benchmark: float, skew: float, kurtosis: float, periods_per_year: float | None
 ) -> float:
     for name, value in {"sharpe": sharpe, "benchmark": benchmark, "skew": skew, "kurtosis": kurtosis}.items():
         if number_or_none(value) is None:
             raise BadInput(f"{name} must be a finite number, not {value}")
+    if periods_per_year is None:
+        periods_per_year = 1.0
+        if abs(sharpe) > 1:
+            warnings.warn(
+                f"a Sharpe ratio of {sharpe:g} per period is rare, and looks annualised. "
+                "Give periods_per_year to convert it, or periods_per_year=1 if it is per period.",
+                stacklevel=3,
+            )
     if not 0 < periods_per_year < math.inf:
         raise BadInput(f"periods_per_year must be above 0, not {periods_per_year}")
     # Pearson's inequality holds for every distribution and every sample.
