@@ -7,7 +7,8 @@ import click
 
 # Each module lists its top-level commands in COMMANDS.
 MODULES: tuple[str, ...] = (
-    "stats",)
+    "stats",
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -1,7 +1,11 @@
 """Intervals, and the score of a stated interval."""
 
 import math
+from dataclasses import asdict, dataclass
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from sigmabench.errors import BadInput

@@ -66,7 +66,7 @@ def model_confidence_set(
     resamples: int = 999,
     block: int | None = None,
 ) -> ConfidenceSet:
-    """The models that hold the best with confidence 1 − size (Hansen, Lunde and Nason, 2011; range statistic).
+    """The models that hold the best with confidence 1 − size (Hansen, Lunde and Nason, 2011).
 
     `losses` is periods × models. Models with equal losses share one result. With fewer than five blocks of
     periods nothing can be excluded, and every p-value is 1.

@@ -38,7 +38,7 @@ class Runs:
         periods: ArrayLike | None = None,
         regimes: ArrayLike | None = None,
     ) -> "Runs":
-        """From one series, a periods × seeds table, or {seed: series}. Series start together; some may end early."""
+        """From one series, a periods × seeds table, or {seed: series}, whose series start together."""
         if not isinstance(returns, Mapping):
             table = (
                 floats(returns, "returns", 1)[:, None]
