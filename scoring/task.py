@@ -83,6 +83,8 @@ class Task:
     """The data that `fit` and `label` read. A replay hands ticks over only where they are listed."""
     final_window: Literal["test", "forward"] = "test"
     side_track: bool = False
+    edge_in_placebo: bool = False
+    """True where placebo data keeps a real edge, so that claiming one there is no false alarm."""
     declaration: Callable[[Path], Mapping[str, Any]] | None = None
     """Reads and checks what a bundle must declare in advance. A run's first trial fixes it."""
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,10 +18,15 @@ from sigmabench.records.hashing import hash_file, hash_value
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+EARLIER = "version-*.json"
 LOCK = ".lock"
 
 # Tables (polars or Arrow) and JSON values, by name.
 Parts: TypeAlias = Mapping[str, Any]
+
+
+class ContentDiffers(Exception):
+    """An artifact that must not change would have come out differently."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Manifest:
     summary: dict[str, Any] = field(default_factory=dict)
     format: int = FORMAT
 
-    @property
+    @cached_property
     def content(self) -> str:
         """The hash of the parts alone: equal for equal results, however they came about."""
         return hash_value({name: entry["sha256"] for name, entry in self.files.items()})
@@ -100,19 +106,16 @@ class Store:
         self.root = root
 
     def find(self, key: str) -> Artifact | None:
-        path = self.root / key / MANIFEST
         try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise BadInput(f"{path}: written by a newer σ-Bench (format {stored['format']}); upgrade")
-            del stored["content"], stored["checksum"]
-            return Artifact(path.parent, Manifest(**stored))
+            return _read_manifest(self.root / key / MANIFEST)
         except FileNotFoundError:
             return None
-        except BadInput:
-            raise
-        except (ValueError, KeyError, TypeError):
-            raise PlatformFault(f"{path}: the manifest is damaged") from None
+
+    def versions(self, key: str) -> list[Artifact]:
+        """Every kept version, oldest first. The last is the current one."""
+        earlier = sorted((self.root / key).glob(EARLIER), key=lambda path: (len(path.name), path.name))
+        current = self.find(key)
+        return [*map(_read_manifest, earlier), *([] if current is None else [current])]
 
     def get(self, key: str) -> Artifact:
         if (artifact := self.find(key)) is None:
@@ -131,20 +134,46 @@ class Store:
         code: str,
         inputs: Mapping[str, str],
         summary: Mapping[str, Any] | None = None,
-        durable: bool = False,
+        result: bool = False,
+        only_as: str | None = None,
     ) -> Artifact:
-        """Publish an artifact. A reader sees the old one or the new one, whenever the writer is killed."""
+        """Publish an artifact. A reader sees the old one or the new one, whenever the writer is killed.
+
+        A `result` cannot be built again: it is flushed to disk, and its earlier versions are kept.
+        With `only_as`, content with any other hash raises `ContentDiffers` and changes nothing.
+        """
         folder = self.root / key
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / LOCK):
-            files = {name: _write_part(folder, name, part, durable) for name, part in parts.items()}
-            manifest = Manifest(key, code, dict(inputs), files, dict(summary or {}))
-            write_text(folder / MANIFEST, manifest.to_text(), durable=durable)
-            kept = {MANIFEST, LOCK, *(entry["file"] for entry in files.values())}
-            for path in folder.iterdir():
-                if path.name not in kept and path.is_file():
-                    path.unlink()
+            try:
+                files = {name: _write_part(folder, name, part, result) for name, part in parts.items()}
+                manifest = Manifest(key, code, dict(inputs), files, dict(summary or {}))
+                if only_as not in (None, manifest.content):
+                    raise ContentDiffers(key)
+                if result and (older := self.versions(key)) and older[-1].manifest.content != manifest.content:
+                    write_text(folder / f"version-{len(older)}.json", older[-1].manifest.to_text(), durable=True)
+                write_text(folder / MANIFEST, manifest.to_text(), durable=result)
+            finally:
+                self._sweep(key)
         return Artifact(folder, manifest)
+
+    def _sweep(self, key: str) -> None:
+        """Remove the parts that no version names, a killed writer's among them."""
+        kept = {version.path(name).name for version in self.versions(key) for name in version}
+        for path in (self.root / key).iterdir():
+            if path.is_file() and path.name not in {MANIFEST, LOCK, *kept} and not path.match(EARLIER):
+                path.unlink()
+
+
+def _read_manifest(path: Path) -> Artifact:
+    try:
+        stored = json.loads(path.read_bytes())
+        if (version := stored["format"]) <= FORMAT:
+            del stored["content"], stored["checksum"]
+            return Artifact(path.parent, Manifest(**stored))
+    except (ValueError, KeyError, TypeError):
+        raise PlatformFault(f"{path}: the manifest is damaged") from None
+    raise BadInput(f"{path}: written by a newer σ-Bench (format {version}); upgrade to read it")
 
 
 class _HashingWriter:

@@ -149,6 +149,15 @@ class Simulation(Settings):
     world: Literal["planted", "null", "bars", "placebo", "undisclosed"]
     rehearsal: bool = False
     """True where the hidden data can be made again from public facts."""
+    placebo_of: Name | None = None
+    """The season whose vendor files a placebo shares, and whose seal it must therefore keep."""
+
+
+class Twin(Settings):
+    """A null world beside a simulated one. A share of the runs is assigned to it, in secret."""
+
+    share: Annotated[float, Field(gt=0, lt=1)]
+    data: Sources
 
 
 class Season(Settings):
@@ -169,11 +178,14 @@ class Season(Settings):
     """One table for each task of the season. Each task checks its own settings."""
     data: Sources = Sources()
     simulation: Simulation | None = None
+    twin: Twin | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _refuse_repeats("contracts: name", [contract.name for contract in self.contracts])
         _refuse_repeats("contracts: root", [contract.root for contract in self.contracts])
+        if self.twin and not self.simulation:
+            raise ValueError("twin: only a simulated season can have one; market data would be told apart")
         if not self.scored:
             raise ValueError("contracts: at least one must be scored")
         if unknown := set(self.bars.thresholds_usd) - {contract.name for contract in self.scored}:

@@ -1,0 +1,72 @@
+"""One world of a season, its own or the null twin, and how its stored data becomes a `Market`."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from assets.steps.step import Reader
+from sigmabench.home import OpenSeason
+from sigmabench.keys import derive
+from sigmabench.market.calendar import Calendar
+from sigmabench.market.tape import StoredTape
+from sigmabench.market.window import Market
+from sigmabench.records.hashing import hash_value
+from sigmabench.season import Season
+
+if TYPE_CHECKING:
+    from sigmabench.market.vendor import VendorFile
+
+
+@dataclass
+class World:
+    opened: OpenSeason
+    is_twin: bool = False
+
+    @cached_property
+    def season(self) -> Season:
+        season = self.opened.season
+        return season.model_copy(update={"data": season.twin.data}) if self.is_twin and season.twin else season
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar(self.season)
+
+    @cached_property
+    def files(self) -> list["VendorFile"]:
+        from sigmabench.market.vendor import survey
+
+        return survey(self.season, self.opened.path.parent, self.opened.folder / self.name("survey"))
+
+    def name(self, *words: str) -> str:
+        """The name of one of this world's steps."""
+        return "_".join(("twin", *words) if self.is_twin else words)
+
+    def settings(self, *tables: str) -> dict[str, str]:
+        values = self.season.model_dump(mode="json", include=set(tables))
+        return {f"settings:{table}": hash_value(value) for table, value in values.items()}
+
+    def key(self, *purpose: str) -> bytes:
+        return derive(self.opened.secret, self.name("season"), *purpose)
+
+    def tick_steps(self, window: str, kind: str) -> tuple[str, ...]:
+        """The tape or bars steps that hold a window and its warm-up."""
+        sessions = self.calendar.warmup(window) + self.calendar.sessions(window)
+        return tuple(dict.fromkeys(self.name(self.calendar.owners[s.date], kind) for s in sessions))
+
+    def daily_steps(self, window: str) -> tuple[str, ...]:
+        windows = list(self.season.windows.spans)
+        return tuple(self.name(earlier, "daily") for earlier in windows[: windows.index(window) + 1])
+
+    def market(self, window: str, reader: Reader) -> Market:
+        owners = self.calendar.owners
+        return Market(
+            self.season,
+            window,
+            # Few sessions stay mapped, so that memory does not grow with the window.
+            tape=lru_cache(3)(lambda day: StoredTape(reader.get(self.name(owners[day], "tape"), day))),
+            bars=lambda session: reader.get(self.name(owners[session.date], "bars"), session.date)["bars"],
+            daily=lambda: pl.concat(reader.get(step)["values"] for step in self.daily_steps(window)),
+            key=self.key("tasks", window),
+        )
