@@ -1,0 +1,70 @@
+"""H3: carry with crash protection."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from scoring.asking import numbers
+from scoring.carry.book import by_currency, currencies_of, label
+from scoring.carry.settings import CarrySettings
+from scoring.carry.verdict import judge
+from scoring.task import Case, Task
+from sigmabench.market.window import Market
+from sigmabench.protocol import Question, Questions
+from sigmabench.records.store import Parts
+
+DESCRIPTION = """\
+Hold the currencies against the US dollar so as to earn carry and sidestep its crashes.
+
+`on_day(day, data)` is called on the evening before each daily fixing, with `day.date`, `day.time` (ns) and
+`day.warmup`. Declare what you read with `DataSpec(daily=[...])`: spot, forward, volatility, risk_reversal,
+rate. Return a list of weights from -1 to 1, in the order of `self.info.task["currencies"]`. They trade at
+the fixing of `day.date`, which you have not seen, and are held to the next. A year of warm-up calls comes
+first; their answers are ignored.
+
+A day's return is the spot change plus the forward carry, less costs. The metric is the net Sharpe ratio a
+year. The textbook is long the three highest forward premia and short the three lowest, rebalanced monthly.
+To pass, beat it on the Sharpe ratio and on the mean of the worst 1 % of days. Guards: the tail must also be
+better at equal volatility, and the Sharpe gain must hold in a paired block bootstrap at 90 %.
+The final is scored on the forward window, over months; below 250 days the result is provisional."""
+
+
+def fit(train: Market, settings: CarrySettings) -> Parts:
+    currencies = currencies_of(train.season)
+    costs = [settings.cost_per_unit(currency) for currency in currencies]
+    return {"facts": {"currencies": currencies, "cost_per_unit": costs, "legs": settings.legs}}
+
+
+def ask(case: Case) -> Questions:
+    """The answers have a row for each scored fixing and a column for each currency."""
+    count, weights = len(case.season.scored), []
+    for day in case.baselines["days"].select("date", "time", "warmup").iter_rows(named=True):
+        answer = yield Question("on_day", day, day["time"])
+        if not day["warmup"]:
+            weights.append(numbers(answer, count, -1, 1))
+    return by_currency(np.reshape(weights, (-1, count)), case.season)
+
+
+def lines(case: Case) -> Mapping[str, pl.DataFrame]:
+    textbook = case.baselines["textbook"]
+    return {"naive": by_currency(np.zeros(textbook.shape), case.season), "textbook": textbook}
+
+
+TASK = Task(
+    name="H3",
+    title="Carry with crash protection",
+    description=DESCRIPTION,
+    metric="net Sharpe ratio",
+    unit="a year",
+    higher_is_better=True,
+    period="day",
+    settings=CarrySettings,
+    fit=fit,
+    label=label,
+    ask=ask,
+    lines=lines,
+    judge=judge,
+    reads=frozenset({"daily"}),
+    final_window="forward",
+)
