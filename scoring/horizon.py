@@ -9,7 +9,7 @@ from sigmabench.market.window import Market
 
 
 def rows_ahead(calls: pl.DataFrame, bars: int, within: str = "leg_end_ts") -> Int64:
-    """For each row of `calls`, the row of that contract `bars` bars on, or -1 where `within` changes first."""
+    """For each call, the row of its contract `bars` bars on, or -1 where `within` changes first."""
     ahead = pl.int_range(pl.len()).alias("row")
     shifted = pl.col("row").shift(-bars).over("contract", within).fill_null(-1)
     return calls.select("contract", within, ahead).select(shifted).to_series().to_numpy()

@@ -50,7 +50,7 @@ def _regressors(
     terms = [np.ones(len(rows)), hour]
 
     seen = np.isfinite(squares)
-    total, count = Running(np.where(seen, squares / usual.values, 0)).sums, Running(seen).sums
+    total, count = Running(np.where(seen, squares / usual.values[: len(squares)], 0)).sums, Running(seen).sums
     last = now.astype(np.intp)
     for sessions in settings.har_sessions:
         first = np.maximum(last - sessions * len(seasonal), 0)

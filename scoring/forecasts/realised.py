@@ -1,6 +1,7 @@
 """Realised variance on minute grids, measured from quotes in one pass over a window."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -31,7 +32,7 @@ class Clock:
         segment = np.searchsorted(self.opens, times, side="right") - 1
         return self.starts[segment] + (times - self.opens[segment]) / MINUTE
 
-    @property
+    @cached_property
     def minute_of_day(self) -> Int64:
         """Each minute's distance from its open, which keeps to the exchange's wall clock."""
         return np.arange(self.starts[-1]) - np.repeat(self.starts[:-1], np.diff(self.starts))
@@ -44,8 +45,9 @@ class Clock:
         return table
 
     def repeated(self, profile: list[float]) -> Floats:
-        """A daily profile's value at each minute."""
-        return np.array(profile).take(self.minute_of_day, mode="clip")
+        """A daily profile's value at each minute, and for one day more, as forecasts look past the end."""
+        day = np.array(profile)
+        return np.concatenate([day.take(self.minute_of_day, mode="clip"), day])
 
 
 @dataclass(frozen=True)

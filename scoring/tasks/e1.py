@@ -18,9 +18,9 @@ from sigmabench.records.store import Parts
 COLUMNS = ("variance",)
 
 DESCRIPTION = """\
-At each bar close, `on_bar(bar, ticks)` returns one number, zero or more: the variance of `bar.contract` over \
-the next 60 minutes. That is the sum of 60 squared one-minute log returns of the mid, on a grid that starts \
-at the close, so a typical answer is near 1e-6. Hours that reach a break are not scored.
+At each bar close, `on_bar(bar, ticks)` returns one number, zero or more: the variance of `bar.contract` \
+over the next 60 minutes. That is the sum of 60 squared one-minute log returns of the mid, on a grid that \
+starts at the close, so a typical answer is near 1e-6. Hours that reach a break are not scored.
 
 The metric is the mean QLIKE loss, y/f − ln(y/f) − 1, with outcome y and forecast f floored at the square of \
 a half-tick return. The last hour's variance scores 0 % and the outcome itself 100 %. To pass, beat a \

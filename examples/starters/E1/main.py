@@ -1,5 +1,7 @@
 """E1 starter: the next hour will be as volatile as the last one."""
 
+from collections import defaultdict, deque
+
 import numpy as np
 
 from sigmabench.sdk import DataSpec, Strategy
@@ -8,27 +10,27 @@ MINUTE = 60 * 10**9
 
 
 class LastHour(Strategy):
-    data = DataSpec(quotes=["ts", "bid", "ask"])
+    data = DataSpec(quotes=["bid", "ask"])
 
-    def __init__(self):
-        self.history = {}
+    def start(self):
+        self.history = defaultdict(deque)
 
     def on_bar(self, bar, ticks):
         # Every call brings the new quotes of all contracts, whichever one's bar has closed.
-        for contract in ticks:
-            self.history.setdefault(contract, []).append(ticks[contract].quotes)
+        for contract, new in ticks.items():
+            if len(new.quotes):
+                self.history[contract].append(new.quotes)
 
         grid = bar.time + np.arange(-60, 1) * MINUTE
-        parts = [quotes for quotes in self.history[bar.contract] if len(quotes.ts)]
-        while len(parts) > 1 and parts[1].ts[0] <= grid[0]:
-            del parts[0]
-        self.history[bar.contract] = parts
-        if not parts:
+        recent = self.history[bar.contract]
+        while len(recent) > 1 and recent[1].ts[0] <= grid[0]:
+            recent.popleft()
+        if not recent:
             return 0.0
-        times = np.concatenate([quotes.ts for quotes in parts])
-        mids = np.concatenate([(quotes.bid + quotes.ask) / 2 for quotes in parts])
+        times = np.concatenate([quotes.ts for quotes in recent])
+        mids = np.concatenate([quotes.bid + quotes.ask for quotes in recent]) / 2
         prevailing = np.maximum(np.searchsorted(times, grid, side="right") - 1, 0)
-        return float(np.sum(np.diff(np.log(mids[prevailing])) ** 2))
+        return np.sum(np.diff(np.log(mids[prevailing])) ** 2)
 
 
 STRATEGY = LastHour

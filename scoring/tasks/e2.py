@@ -1,0 +1,115 @@
+"""E2: which barrier the mid touches first."""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+import polars as pl
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from scoring.asking import ask_each_bar, probabilities
+from scoring.forecasts import brownian, classes
+from scoring.forecasts.har import HarSettings, fit_har, forecast_level
+from scoring.forecasts.pace import fit_pace, forecast_ends
+from scoring.forecasts.realised import Realised, realised
+from scoring.forecasts.rows import contract_numbers, per_row, stored_lines
+from scoring.forecasts.touches import NEITHER, touches
+from scoring.horizon import barriers, horizon_ends
+from scoring.task import Case, Judgement, Task
+from sigmabench.market.tape import Int64
+from sigmabench.market.window import Market
+from sigmabench.protocol import Questions
+from sigmabench.records.store import Parts
+from sigmabench.stats.inputs import Floats
+
+COLUMNS = ("up", "down", "neither")
+
+DESCRIPTION = """\
+At each bar close, `on_bar(bar, ticks)` returns three probabilities that sum to 1, [up, down, neither]: that \
+within the next 20 bars of `bar.contract` the log mid first rises by b, first falls by b, or does neither. \
+b is `self.info.task["barriers"][bar.contract]`, the standard deviation of 20-bar returns on train. Every \
+quote can touch. The horizon crosses the daily break and stops at `bar.leg_end_time`, the next weekend, roll \
+or window end.
+
+The metric is the mean log loss in nats, with probabilities floored at 1e-6. The train frequencies, \
+`self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat driftless \
+Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 of 8 \
+contracts."""
+
+
+class E2Settings(HarSettings):
+    bars: PositiveInt = 20
+    probability_floor: Annotated[float, Field(gt=0, le=0.01)] = 1e-6
+    pseudocount: PositiveFloat = 0.5
+    pace_bars: tuple[PositiveInt, ...] = (5, 20, 100)
+    """The spans of recent bars from which the textbook forecasts the horizon's duration."""
+
+
+def _outcomes(market: Market, settings: E2Settings, facts: Parts) -> Int64:
+    return touches(market, horizon_ends(market.calls, settings.bars), per_row(market, facts["barriers"]))
+
+
+def _log_variance(market: Market, measured: Realised, settings: E2Settings, facts: Parts) -> Floats:
+    """ln v over the horizon's forecast duration, and the log of the share of it before the leg's end."""
+    cuts = measured.clock.at(market.calls["leg_end_ts"].to_numpy())
+    logs = np.empty((2, len(cuts)))
+    for name, rows in measured.rows.items():
+        now = measured.now[rows]
+        level, usual = forecast_level(measured, name, facts["har"][name], settings)
+        ends = forecast_ends(measured.clock, now, facts["pace"][name], settings.bars, settings.pace_bars)
+        whole, cut = (np.maximum(usual(end) - usual(now), 1e-30) for end in (ends, ends.clip(max=cuts[rows])))
+        logs[:, rows] = np.log([level * whole / facts["barriers"][name] ** 2, cut / whole])
+    return logs
+
+
+def fit(train: Market, settings: E2Settings) -> Parts:
+    measured = realised(train, settings.minutes)
+    facts: dict = {"bars": settings.bars, "barriers": barriers(train, settings.bars)}
+    facts["har"] = fit_har(train, measured, settings)
+    outcomes = _outcomes(train, settings, facts)
+    facts["frequencies"], facts["pace"] = {}, {}
+    for name, rows in measured.rows.items():
+        facts["frequencies"][name] = classes.frequencies(outcomes[rows], 3, settings.pseudocount).tolist()
+        facts["pace"][name] = fit_pace(
+            measured.clock, measured.now[rows], settings.bars, settings.pace_bars, settings.minutes
+        )
+    known = outcomes != classes.UNKNOWN
+    log_v, log_share = _log_variance(train, measured, settings, facts)[:, known]
+    contracts = contract_numbers(train.season, train.calls)[known]
+    stayed = outcomes[known] == NEITHER
+    facts["lognormal"] = brownian.fit_lognormal(contracts, log_v, log_share, stayed, settings.bars)
+    return {"facts": facts}
+
+
+def label(market: Market, settings: E2Settings, fitted: Parts) -> Parts:
+    facts, contracts = fitted["facts"], contract_numbers(market.season, market.calls)
+    outcomes = _outcomes(market, settings, facts)
+    log_v, log_share = _log_variance(market, realised(market, settings.minutes), settings, facts)
+    neither = brownian.neither(facts["lognormal"], contracts, log_v, log_share)
+    textbook = np.column_stack([(1 - neither) / 2, (1 - neither) / 2, neither])
+    return classes.class_baselines(market, outcomes, COLUMNS, per_row(market, facts["frequencies"]), textbook)
+
+
+def ask(case: Case) -> Questions:
+    return ask_each_bar(case.baselines["rows"], partial(probabilities, length=len(COLUMNS)), COLUMNS)
+
+
+def judge(case: Case, answers: pl.DataFrame) -> Judgement:
+    return classes.judge_classes(case, answers, base=np.e)
+
+
+TASK = Task(
+    name="E2",
+    title="Which barrier first",
+    description=DESCRIPTION,
+    metric="log loss",
+    unit="nats",
+    higher_is_better=False,
+    period="session",
+    settings=E2Settings,
+    fit=fit,
+    label=label,
+    ask=ask,
+    lines=stored_lines,
+    judge=judge,
+)
