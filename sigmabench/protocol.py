@@ -1,7 +1,7 @@
 """How a task meets the sandbox: give the next question, accept its answer."""
 
-from collections.abc import Generator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,3 +26,27 @@ class InvalidAnswer(Exception):
 
 # A task yields questions, is sent each answer as a JSON value, and returns the table of answers.
 Questions: TypeAlias = Generator[Question, Any, "pl.DataFrame"]
+
+
+class InvalidDeclaration(Exception):
+    """The strategy asked for data that does not exist or is not on offer. It is the submission's failure."""
+
+
+class Message(NamedTuple):
+    """What the sandbox carries to a strategy without looking inside: a small value and raw bytes."""
+
+    head: Any
+    blocks: Sequence[bytes | memoryview] = ()
+    size: int = 0
+    """The bytes in all blocks together."""
+
+
+class Dialogue(Protocol):
+    """All that the sandbox knows of a task and its market."""
+
+    def messages(self, declaration: Any) -> Generator[Message, Any, None]:
+        """Yield the message that starts the strategy, then one a call, and be sent each answer.
+
+        The declaration and the answers are JSON values from the submission, so they can be anything.
+        `InvalidDeclaration` and `InvalidAnswer` refuse them.
+        """

@@ -1,0 +1,96 @@
+"""The host's end of the socket to the runner. Every wait has a deadline, and every reply a size limit."""
+
+import json
+import os
+import pickle
+import select
+import socket
+import time
+from typing import Any
+
+from sigmabench.protocol import Message
+from sigmabench.sdk import wire
+
+_MOST_BLOCKS = os.sysconf("SC_IOV_MAX")
+_READ_BYTES = 2**16
+
+
+class Garbled(Exception):
+    """The bytes from the sandbox are not the reply that was due."""
+
+
+class Failed(Exception):
+    """The runner says that the submission failed. Its one argument is the report, which is untrusted."""
+
+
+class Channel:
+    """Raises TimeoutError at a deadline, and ConnectionError once the other end is gone."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        # Most messages then go in one system call. The kernel may grant less.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**22)
+        self._socket = connection
+        self._readable, self._writable = select.poll(), select.poll()
+        self._readable.register(connection, select.POLLIN)
+        self._writable.register(connection, select.POLLOUT | select.POLLIN)
+        self._sent = 0
+
+    def send(self, message: Message, deadline: float) -> None:
+        head = pickle.dumps(message.head, 5)
+        blocks = [wire.INWARD.pack(len(head), message.size), head, *message.blocks]
+        left, first = wire.INWARD.size + len(head) + message.size, 0
+        self._sent += 1
+        while True:
+            try:
+                sent = self._socket.sendmsg(blocks[first : first + _MOST_BLOCKS], (), socket.MSG_NOSIGNAL)
+            except BlockingIOError:
+                if _wait(self._writable, deadline) & select.POLLIN:
+                    # The runner has given up on this message, having no memory for it, say.
+                    self.receive(deadline)
+                    raise Garbled("an answer came before its question") from None
+                continue
+            if not (left := left - sent):
+                return
+            while sent >= len(blocks[first]):
+                sent -= len(blocks[first])
+                first += 1
+            blocks[first] = memoryview(blocks[first])[sent:]
+
+    def receive(self, deadline: float) -> Any:
+        frame = bytearray()
+        while len(frame) < wire.OUTWARD.size:
+            frame += self._read(deadline)
+        kind, number, size = wire.OUTWARD.unpack_from(frame)
+        due = kind == wire.FAILURE or (kind == wire.ANSWER and number == self._sent)
+        if not due or size > wire.LONGEST_ANSWER:
+            raise Garbled("the bytes on the channel are not the answer that was due")
+        while len(frame) < wire.OUTWARD.size + size:
+            frame += self._read(deadline)
+        if len(frame) > wire.OUTWARD.size + size:
+            raise Garbled("more than one answer came")
+        try:
+            value = json.loads(frame[wire.OUTWARD.size :].decode())
+        except (ValueError, RecursionError):
+            raise Garbled("the answer is not JSON") from None
+        if kind == wire.FAILURE:
+            raise Failed(value)
+        return value
+
+    def _read(self, deadline: float) -> bytes:
+        while True:
+            _wait(self._readable, deadline)
+            try:
+                if received := self._socket.recv(_READ_BYTES):
+                    return received
+            except BlockingIOError:
+                # Out-of-band data wakes a reader and gives it nothing.
+                continue
+            raise ConnectionError
+
+
+def _wait(events: "select.poll", deadline: float) -> int:
+    while (left := deadline - time.monotonic()) > 0:
+        if ready := events.poll(min(left, 3600) * 1000):
+            return ready[0][1]
+    raise TimeoutError

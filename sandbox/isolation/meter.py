@@ -1,0 +1,70 @@
+"""What a sandbox is using, read by the host from the sandbox's own /proc and scratch folders."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+_FIELD = re.compile(rb"^(Threads|RssAnon|VmSwap|VmPTE|Pss_Anon|SwapPss):\s+(\d+)", re.MULTILINE)
+# The kernel's memory behind a file, and behind a socket with a full buffer of the default size.
+_FILE_BYTES = 1024
+_SOCKET_BYTES = 256 * 1024
+
+
+class Reading(NamedTuple):
+    memory: int
+    """Bytes: private memory, swap, page tables, sockets and scratch. Mapped read-only files are free."""
+    processes: int
+    """Threads count as processes, as they do for the kernel."""
+    scratch: int
+
+
+class Meter:
+    def __init__(self, proc: int, scratch: Sequence[int]) -> None:
+        self._proc = Path(f"/proc/self/fd/{proc}")
+        self._scratch = scratch
+
+    def pids(self) -> list[str]:
+        return [entry.name for entry in self._proc.iterdir() if entry.name.isdigit()]
+
+    def read(self, *, share_pages: bool = False) -> Reading:
+        """Pages that forked processes share count once for each, unless `share_pages`, which is slower."""
+        memory = processes = 0
+        for pid in self.pids():
+            if pid == "1":
+                continue
+            process, status = pid, self._fields(f"{pid}/status")
+            processes += status.get(b"Threads", 0)
+            if b"RssAnon" not in status:
+                process, status = self._living_thread(pid)
+            own = status.get(b"RssAnon", 0) + status.get(b"VmSwap", 0)
+            if share_pages and b"Pss_Anon" in (shares := self._fields(f"{process}/smaps_rollup")):
+                own = shares[b"Pss_Anon"] + shares[b"SwapPss"]
+            memory += (own + status.get(b"VmPTE", 0)) * 1024
+        scratch = sum(
+            (disk.f_blocks - disk.f_bfree) * disk.f_frsize + (disk.f_files - disk.f_ffree) * _FILE_BYTES
+            for disk in map(os.fstatvfs, self._scratch)
+        )
+        sockets = re.match(rb"sockets: used (\d+)", self._text("1/net/sockstat"))
+        return Reading(
+            memory + scratch + (int(sockets[1]) if sockets else 0) * _SOCKET_BYTES, processes, scratch
+        )
+
+    def _living_thread(self, pid: str) -> tuple[str, dict[bytes, int]]:
+        """A process whose first thread has ended shows its memory only through the others."""
+        try:
+            threads = [f"{pid}/task/{thread.name}" for thread in (self._proc / pid / "task").iterdir()]
+        except OSError:
+            threads = []
+        statuses = ((thread, self._fields(f"{thread}/status")) for thread in threads)
+        return next((found for found in statuses if b"RssAnon" in found[1]), (pid, {}))
+
+    def _fields(self, path: str) -> dict[bytes, int]:
+        return {name: int(value) for name, value in _FIELD.findall(self._text(path))}
+
+    def _text(self, path: str) -> bytes:
+        try:
+            return (self._proc / path).read_bytes()
+        except (FileNotFoundError, ProcessLookupError, PermissionError):
+            return b""

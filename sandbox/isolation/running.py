@@ -1,0 +1,118 @@
+"""A job while it runs: the host's watch over its output, memory, processes and scratch."""
+
+import os
+import select
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from sandbox.isolation.job import MB, Box, Job
+from sandbox.isolation.meter import Meter
+from sigmabench.errors import PlatformFault
+
+_LOOK_SECONDS = 0.025
+_STOP_SECONDS = 120
+
+
+class Running:
+    """The job's state. All of it is final once `stop` has returned."""
+
+    def __init__(self, job: Job, backend: str, box: Box, control: socket.socket, output: int, meter: Meter):
+        self.backend = backend
+        self.exit_code: int | None = None
+        """The command's, negative for a signal. None if it was stopped first."""
+        self.breach: str | None = None
+        """memory_limit, process_limit, scratch_limit or output_limit. A breach ends the job."""
+        self.peak_memory = 0
+        self._job, self._box, self._control, self._output, self._meter = job, box, control, output, meter
+        self._printed = bytearray()
+        self._ended = threading.Event()
+        self._fault: Exception | None = None
+        threading.Thread(target=self._watch, name="sandbox watch", daemon=True).start()
+
+    @property
+    def output(self) -> str:
+        """Standard output and error together, up to the limit."""
+        return self._printed[: self._job.limits.output_kb * 1024].decode(errors="replace")
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether the job has ended, with all of its processes, within this time."""
+        return self._ended.wait(seconds)
+
+    def stop(self) -> None:
+        """End every process of the job, and wait until they are gone."""
+        with suppress(OSError):
+            # Wakes the watch, which takes a last look first.
+            self._control.shutdown(socket.SHUT_RD)
+        self._ended.wait()
+        if self._fault:
+            raise PlatformFault(
+                f"the sandbox could not be watched or stopped: {self._fault}"
+            ) from self._fault
+
+    def _watch(self) -> None:
+        try:
+            try:
+                self._follow()
+            finally:
+                self._end()
+        except Exception as error:
+            self._fault = error
+        finally:
+            self._ended.set()
+
+    def _follow(self) -> None:
+        events = select.poll()
+        events.register(self._control, select.POLLIN)
+        events.register(self._output, select.POLLIN)
+        due = 0.0
+        while not self.breach:
+            ready = dict(events.poll(max(due - time.monotonic(), 0) * 1000))
+            if self._output in ready and not self._read_output():
+                events.unregister(self._output)
+            over = self._control.fileno() in ready
+            if over or time.monotonic() >= due:
+                self._look()
+                due = time.monotonic() + _LOOK_SECONDS
+            if over:
+                with suppress(ConnectionError, ValueError):
+                    self.exit_code = int(self._control.recv(16))
+                if self.exit_code == -signal.SIGKILL:
+                    # The kernel got there before the watch did.
+                    self.breach = self.breach or "memory_limit"
+                return
+
+    def _read_output(self) -> bool:
+        self._printed += (printed := os.read(self._output, 2**16))
+        if len(self._printed) > self._job.limits.output_kb * 1024:
+            self.breach = self.breach or "output_limit"
+        return bool(printed)
+
+    def _look(self) -> None:
+        limits, used = self._job.limits, self._meter.read()
+        if used.memory > limits.memory_mb * MB and 1 < used.processes <= limits.processes:
+            used = self._meter.read(share_pages=True)
+        self.peak_memory = max(self.peak_memory, used.memory)
+        if used.processes > limits.processes:
+            self.breach = "process_limit"
+        elif used.scratch > limits.scratch_mb * MB:
+            self.breach = "scratch_limit"
+        elif used.memory > limits.memory_mb * MB:
+            self.breach = "memory_limit"
+
+    def _end(self) -> None:
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)
+        self._box.kill()
+        deadline = time.monotonic() + _STOP_SECONDS
+        # Process 1 may wait a while to be collected, but it outlasts the others and runs nothing more.
+        while set(self._meter.pids()) - {"1"}:
+            if time.monotonic() > deadline:
+                raise TimeoutError("its processes do not end")
+            time.sleep(0.002)
+        os.set_blocking(self._output, False)
+        with suppress(BlockingIOError):
+            while self._read_output():
+                pass

@@ -1,0 +1,177 @@
+"""Replays one bundle through one dialogue, in a sandbox and in lockstep.
+
+A message is made and sent only once the answer to the one before has been received and checked, so no later
+data exists inside the sandbox. Once the submission's code has started, whatever comes of it is a result and
+never a `PlatformFault`: faults are free, so a submission must have no way to cause one.
+"""
+
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from sandbox.channel import Channel, Failed, Garbled
+from sandbox.failures import Failure, explain, failure, reported_failure
+from sandbox.isolation import Job, Running, start
+from sandbox.isolation.job import MB
+from sandbox.runtime import Runtime, pinned
+from sigmabench.errors import PlatformFault
+from sigmabench.limits import Limits
+from sigmabench.protocol import Dialogue, InvalidAnswer, InvalidDeclaration, Message
+from sigmabench.sdk import wire
+
+_READY_SECONDS = 300
+
+
+class Diagnostics(TypedDict):
+    """The submission's own words. They can hold any data that it has seen."""
+
+    message: str
+    traceback: str
+    prints: str
+
+
+class Usage(TypedDict):
+    """A submission can steer these figures, so they are as secret as the window."""
+
+    seconds: float
+    startup_seconds: float
+    slowest_call_seconds: float
+    peak_memory_mb: float
+    calls: int
+
+
+@dataclass(frozen=True)
+class Replay:
+    failure: Failure | None
+    diagnostics: Diagnostics | None
+    usage: Usage
+    runtime: Runtime
+
+
+def replay(
+    bundle_folder: Path,
+    dialogue: Dialogue,
+    *,
+    limits: Limits,
+    backend: str | None = None,
+    pack: Path | None = None,
+    diagnostics: bool = False,
+    hidden: Sequence[Path] = (),
+) -> Replay:
+    """Ask for `diagnostics` on public data only. `hidden` is as in `Job`."""
+    ours, theirs = socket.socketpair()
+    job = Job(
+        command=["python", "-P", "-m", "sigmabench.sdk.runner", *pinned()],
+        limits=limits,
+        mounts={wire.BUNDLE: bundle_folder} | ({wire.PACK: pack} if pack else {}),
+        cwd=wire.BUNDLE,
+        channel=theirs,
+        hidden=hidden,
+    )
+    with ours, theirs, start(job, backend) as running:
+        theirs.close()
+        channel = Channel(ours)
+        runtime = _await_runner(channel, running)
+        lockstep = _Lockstep(channel, limits)
+        found, words = None, {}
+        try:
+            lockstep.run(dialogue, has_pack=pack is not None)
+        except _Ended as ended:
+            found, words = failure(ended.args[0]), {"message": ended.args[1]}
+            if found["code"] == "exited":
+                # Leaves time for the exit code to arrive.
+                running.wait(1)
+        except Failed as failed:
+            found, words = reported_failure(failed.args[0], bundle_folder), failed.args[0]
+    if running.breach and (not found or found["code"] != running.breach):
+        found, words = failure(running.breach), {}
+    return Replay(
+        failure=found,
+        diagnostics=_diagnostics(found, words, running) if diagnostics else None,
+        usage=Usage(
+            seconds=lockstep.seconds,
+            startup_seconds=lockstep.startup_seconds,
+            slowest_call_seconds=lockstep.slowest_call,
+            peak_memory_mb=round(running.peak_memory / MB, 1),
+            calls=lockstep.calls,
+        ),
+        runtime=runtime,
+    )
+
+
+def _await_runner(channel: Channel, running: Running) -> Runtime:
+    try:
+        versions = channel.receive(time.monotonic() + _READY_SECONDS)
+    except (OSError, Garbled) as error:
+        running.stop()
+        cause = running.breach or running.output.strip() or repr(error)
+        raise PlatformFault(f"the runtime did not start in {running.backend}: {cause}") from error
+    return Runtime(backend=running.backend, python=versions["python"], packages=versions["packages"])
+
+
+class _Ended(Exception):
+    """The host has found the submission at fault. Its arguments are the code and a message."""
+
+
+class _Lockstep:
+    """The clocks run only while the submission has the turn, so a slow disk costs it nothing."""
+
+    def __init__(self, channel: Channel, limits: Limits) -> None:
+        self._channel, self._limits = channel, limits
+        self.seconds = self.startup_seconds = self.slowest_call = 0.0
+        self.calls = 0
+
+    def run(self, dialogue: Dialogue, *, has_pack: bool) -> None:
+        try:
+            with closing(dialogue.messages(self._start_up(Message(has_pack)))) as messages:
+                self._start_up(next(messages))
+                answer = None
+                while True:
+                    message = messages.send(answer)
+                    self.calls += 1
+                    before = self.seconds
+                    answer = self._exchange(message, self._limits.call_seconds, "call_timeout")
+                    self.slowest_call = max(self.slowest_call, self.seconds - before)
+        except StopIteration:
+            return
+        except InvalidDeclaration as error:
+            raise _Ended("invalid_declaration", str(error)) from None
+        except InvalidAnswer as error:
+            raise _Ended("invalid_answer", f"call {self.calls}: {error}") from None
+
+    def _start_up(self, message: Message) -> Any:
+        try:
+            return self._exchange(message, self._limits.startup_seconds - self.seconds, "startup_timeout")
+        finally:
+            self.startup_seconds = self.seconds
+
+    def _exchange(self, message: Message, allowed: float, late: str) -> Any:
+        if (left := self._limits.evaluation_seconds - self.seconds) < allowed:
+            allowed, late = left, "evaluation_timeout"
+        began = time.monotonic()
+        try:
+            self._channel.send(message, began + allowed)
+            return self._channel.receive(began + allowed)
+        except TimeoutError:
+            raise _Ended(late, "") from None
+        except ConnectionError:
+            raise _Ended("exited", "") from None
+        except Garbled as error:
+            raise _Ended("protocol_error", str(error)) from None
+        finally:
+            self.seconds += time.monotonic() - began
+
+
+def _diagnostics(found: Failure | None, words: Any, running: Running) -> Diagnostics:
+    def text(key: str) -> str:
+        value = words.get(key) if isinstance(words, dict) else None
+        return value[:100_000].encode(errors="replace").decode() if isinstance(value, str) else ""
+
+    message = text("message") or (explain(found) if found else "")
+    if found and found["code"] == "exited" and running.exit_code is not None:
+        message += f", with exit code {running.exit_code}"
+    return Diagnostics(message=message, traceback=text("traceback"), prints=running.output)

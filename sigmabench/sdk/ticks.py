@@ -1,0 +1,124 @@
+"""The data of one call. A column is decoded when it is first read, so what is not read costs nothing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Field(NamedTuple):
+    """How one column travels. A table's columns lie end to end, widest first, so that all are aligned."""
+
+    dtype: str
+    offset: int
+    """The bytes that one row takes in the columns before this one."""
+    scale: int = 0
+    """What a stored price is divided by. 0 for any other column."""
+
+
+class Layout(NamedTuple):
+    """What every call holds. Tables are numbered in the order in which they travel."""
+
+    tables: Sequence[Mapping[str, Field]]
+    contracts: Mapping[str, Mapping[str, int]]
+    """Contract → trades, quotes or minute_bars → table."""
+    daily: int | None
+    releases: Mapping[str, NDArray[Any]] | None
+
+
+class Columns:
+    """Numpy columns of equal length, as `.bid` or `["bid"]`. `len` counts rows; `dict` gives the columns."""
+
+    def __init__(self, fields: Mapping[str, Any], data: Any = None, start: int = 0, rows: int = 0) -> None:
+        self._source = (fields, data, start, rows)
+
+    @classmethod
+    def of(cls, columns: Mapping[str, NDArray[Any]]) -> "Columns":
+        table = cls(columns, rows=len(columns["ts"]))
+        vars(table).update(columns)
+        return table
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        fields, data, start, rows = self._source
+        if name not in fields:
+            raise AttributeError(f"no column {name!r}: the strategy's DataSpec gives {', '.join(fields)}")
+        dtype, offset, scale = fields[name]
+        column = np.ndarray(rows, dtype, data, start + offset * rows)
+        self.__dict__[name] = column = column / scale if scale else column
+        return column
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self:
+            raise KeyError(f"no column {name!r}: the strategy's DataSpec gives {', '.join(self)}")
+        return getattr(self, name)
+
+    def keys(self) -> list[str]:
+        return list(self._source[0])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._source[0])
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._source[0]
+
+    def __len__(self) -> int:
+        return self._source[3]
+
+    def __repr__(self) -> str:
+        return f"Columns({len(self)} rows of {', '.join(self)})"
+
+
+class ContractTicks:
+    """One contract's new `trades`, `quotes` and `minute_bars`, as far as they were declared."""
+
+    trades: Columns
+    quotes: Columns
+    minute_bars: Columns
+
+    def __getattr__(self, name: str) -> Columns:
+        raise AttributeError(
+            f"no {name}: the strategy's DataSpec gives {', '.join(vars(self)) or 'no ticks'}"
+        )
+
+
+class Ticks(Mapping[str, ContractTicks]):
+    """All declared data since the previous call, by contract. Its arrays stay valid while they are kept."""
+
+    def __init__(self, layout: Layout, places: Sequence[tuple[int, int]], data: NDArray[np.uint8]) -> None:
+        self._layout, self._places, self._data = layout, places, data
+        self._open: dict[str, ContractTicks] = {}
+
+    def __getitem__(self, contract: str) -> ContractTicks:
+        if contract not in self._open:
+            if contract not in self._layout.contracts:
+                raise KeyError(f"no contract {contract!r}: the strategy's DataSpec gives {', '.join(self)}")
+            ticks = self._open[contract] = ContractTicks()
+            for kind, table in self._layout.contracts[contract].items():
+                setattr(ticks, kind, self._columns(table))
+        return self._open[contract]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout.contracts)
+
+    def __len__(self) -> int:
+        return len(self._layout.contracts)
+
+    @property
+    def daily(self) -> Columns:
+        """Newly published values: `ts`, `currency`, `series`, `date` and `value`."""
+        if self._layout.daily is None:
+            raise AttributeError("no daily values: the strategy's DataSpec names no daily series")
+        return self._columns(self._layout.daily)
+
+    @property
+    def releases(self) -> Columns:
+        """The whole schedule of releases, past and to come: `ts` and `name`."""
+        if self._layout.releases is None:
+            raise AttributeError("no releases: the strategy's DataSpec does not have releases=True")
+        return Columns.of(self._layout.releases)
+
+    def _columns(self, table: int) -> Columns:
+        return Columns(self._layout.tables[table], self._data, *self._places[table])
