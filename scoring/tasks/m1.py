@@ -1,0 +1,186 @@
+"""M1: size each event of the published signal."""
+
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from scoring.asking import BAR_COLUMNS, bar_subjects, number
+from scoring.horizon import barriers
+from scoring.task import Case, Judgement, Task
+from scoring.trading import forest
+from scoring.trading.book import Book, book_parts
+from scoring.trading.desk import Desk, effect_per, histogram, mean
+from scoring.trading.engine import Account, exit_slots, settle, ticket_profits, tickets
+from scoring.trading.rivals import random_filters
+from scoring.trading.signal import (
+    Events,
+    SignalSettings,
+    bars_until,
+    event_table,
+    find_events,
+    paths,
+    solve_cusum,
+)
+from sigmabench import stats
+from sigmabench.market.calendar import HOUR
+from sigmabench.market.tape import Int64
+from sigmabench.market.window import Market
+from sigmabench.protocol import Question, Questions
+from sigmabench.records.store import Parts
+from sigmabench.stats.inputs import Floats
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class M1Settings(SignalSettings):
+    max_bars: Annotated[int, Field(ge=1, le=1_000)] = 50
+    min_taken: Share = 0.2
+    min_effective_share: Share = 0.2
+    min_mean_size: Share = 0.1
+    trees: PositiveInt = 300
+    folds: Annotated[int, Field(ge=2)] = 5
+    embargo_hours: NonNegativeFloat = 12
+    leaf_shares: Annotated[tuple[Annotated[float, Field(gt=0, le=0.5)], ...], Field(min_length=1)] = (
+        0.02,
+        0.05,
+        0.15,
+    )
+    """The smallest leaf, as a share of the sample. Purged cross-validation chooses among these."""
+
+
+def _outcomes(market: Market, book: Book, facts: dict[str, Any]) -> tuple[Events, Int64, Floats]:
+    """The events, the closes that each lasts, and its net profit at full size."""
+    events, levels = find_events(market, book, facts["cusum_thresholds"])
+    bars = bars_until(paths(book, events, levels, facts["barriers"], facts["max_bars"]), 1, 1)
+    return events, bars, ticket_profits(book, events.slot, bars, events.side)
+
+
+def fit(train: Market, settings: M1Settings) -> Parts:
+    facts: dict[str, Any] = {
+        "cusum_thresholds": solve_cusum(train, settings.events_per_session),
+        "barriers": barriers(train, settings.barrier_bars),
+        "max_bars": settings.max_bars,
+    }
+    book = Book.read(book_parts(train), train.season)
+    events, bars, profits = _outcomes(train, book, facts)
+    filled = book.quoted[events.slot] == events.slot
+    nodes, chosen = forest.fit_forest(
+        forest.features(train, book, events, facts["barriers"])[filled],
+        profits[filled],
+        events.contract[filled],
+        (book.decided_ts[events.slot][filled], book.ts[exit_slots(book, events.slot, bars)][filled]),
+        trees=settings.trees,
+        folds=settings.folds,
+        embargo=round(settings.embargo_hours * HOUR),
+        leaf_shares=settings.leaf_shares,
+    )
+    return {"facts": facts, "forest": nodes, "textbook": chosen | {"features": list(forest.FEATURES)}}
+
+
+def label(market: Market, settings: M1Settings, fitted: Parts) -> Parts:
+    parts = book_parts(market)
+    book = Book.read(parts, market.season)
+    events, bars, profits = _outcomes(market, book, fitted["facts"])
+    table = forest.features(market, book, events, fitted["facts"]["barriers"])
+    chances = forest.win_chances(fitted["forest"], table)
+    textbook = (chances > fitted["textbook"]["break_even"]).astype(float)
+    return parts | {
+        "calls": market.calls.select(BAR_COLUMNS),
+        "events": event_table(events, bars=bars, net=profits, chance=chances, textbook=textbook),
+    }
+
+
+def ask(case: Case) -> Questions:
+    events = Events.read(case.baselines)
+    sides = dict(zip(events.call.tolist(), events.side.tolist(), strict=True))
+    sizes: list[float] = []
+    for call, bar in enumerate(bar_subjects(case.baselines["calls"])):
+        yield Question("on_bar", bar, bar["time"])
+        if call in sides:
+            answer = yield Question("on_signal", bar | {"id": len(sizes), "side": sides[call]}, bar["time"])
+            sizes.append(number(answer, 0, 1))
+    return pl.DataFrame({"size": np.array(sizes)})
+
+
+def _line_sizes(case: Case) -> dict[str, Floats]:
+    events = case.baselines["events"]
+    return {
+        "naive": np.zeros(len(events)),
+        "textbook": events["textbook"].to_numpy(),
+        "oracle": (events["net"].to_numpy() > 0).astype(float),
+        "take_all": np.ones(len(events)),
+    }
+
+
+def lines(case: Case) -> dict[str, pl.DataFrame]:
+    return {name: pl.DataFrame({"size": sizes}) for name, sizes in _line_sizes(case).items()}
+
+
+def judge(case: Case, answers: pl.DataFrame) -> Judgement:
+    settings, desk, events = case.settings, Desk(case), Events.read(case.baselines)
+    bars, profits = (case.baselines["events"][name].to_numpy() for name in ("bars", "net"))
+    sizes, count, line_sizes = answers["size"].to_numpy(), len(profits), _line_sizes(case)
+
+    def trade(weights: Floats) -> Account:
+        return settle(desk.book, tickets(desk.book, events.slot, bars, weights * events.side))
+
+    account, textbook = trade(sizes), trade(line_sizes["textbook"])
+    hourly = account.hourly.sum(axis=0)
+    rivals = random_filters(
+        profits, sizes, events.contract, desk.verdicts.random_traders, case.rng("M1 filters")
+    )
+    usual = np.bincount(events.contract, sizes) / np.maximum(np.bincount(events.contract), 1)
+    selection = trade(stats.paired_differences(sizes, usual[events.contract])).hourly[0]
+    shares = sizes / sizes.max() if sizes.any() else None
+    effective = None if shares is None else shares.sum() ** 2 / (shares**2).sum() / count
+    return Judgement(
+        metric=mean(sizes * profits),
+        lines={name: mean(weights * profits) for name, weights in line_sizes.items()},
+        **effect_per(
+            count, account.net - textbook.net, desk.test("M1 effect", hourly, textbook.hourly.sum(axis=0))
+        ),
+        clauses=[
+            stats.clause("share_taken", mean((sizes > 0).astype(float)), ">=", settings.min_taken),
+            desk.profitable(account),
+            desk.beats("beats_random_filters", account, rivals),
+            stats.clause("effective_share", effective, ">=", settings.min_effective_share, guard=True),
+            stats.clause("mean_size", mean(sizes), ">=", settings.min_mean_size, guard=True),
+            desk.significant("selection_p_value", desk.test("M1 selection", selection), guard=True),
+            desk.significant("net_profit_p_value", desk.test("M1 net", hourly), guard=True),
+        ],
+        gains=desk.gains(account),
+        contracts=desk.contracts(events.contract, sizes * profits, line_sizes["textbook"] * profits),
+        details=desk.details(account)
+        | {"events": count}
+        | histogram(account.net / max(count, 1), rivals / max(count, 1)),
+        tables=desk.tables(account),
+    )
+
+
+TASK = Task(
+    name="M1",
+    title="Which signals to take",
+    description=(
+        "A published CUSUM filter on mid prices fires about four times a contract and session, in the "
+        "direction of the move. `on_bar(bar, ticks)` is called at every bar close and its answer is ignored. "
+        "Where the filter fires, `on_signal(event, ticks)` follows, with the bar's fields, `event.id` and "
+        "`event.side`. Return a size from 0 to 1, as a share of a USD 1M ticket. The ticket leaves at the "
+        "first close that is b or more from the event's mid (`self.info.task` has the barriers), after 50 "
+        "bars, or before a weekend or roll, and pays spread and fees. The metric is net profit per event. "
+        "To pass: take at least 20 % of the events, make a net profit, and beat 90 % of random filters with "
+        "your sizes. Guards: an effective share of events of at least 20 %, a mean size of at least 0.1, and "
+        "the session test both on the gross profit due to your choice of sizes and on net profit."
+    ),
+    metric="net profit per event",
+    unit="USD",
+    higher_is_better=True,
+    period="hour",
+    settings=M1Settings,
+    fit=fit,
+    label=label,
+    ask=ask,
+    lines=lines,
+    judge=judge,
+)

@@ -1,0 +1,49 @@
+"""Each contract's closes as series: all that the signal, the family and the forest know of the market."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from scoring.trading.book import contract_numbers
+from sigmabench.market.tape import Int64
+from sigmabench.season import Season
+from sigmabench.stats.inputs import Floats
+
+# What `closes_by_contract` reads.
+CLOSE_COLUMNS = ("contract", "mid", "expiry", "volume", "buy_volume", "sell_volume")
+
+
+class Closes(NamedTuple):
+    call: Int64
+    level: Floats
+    """The log mid, from 0 at the first close. It stands still over a roll, and where there is no mid."""
+    flow: Floats
+    """(bought − sold) / volume of each bar."""
+
+
+def closes_by_contract(calls: pl.DataFrame, season: Season) -> list[Closes]:
+    contract = contract_numbers(calls, season)
+    mid, expiry, volume, bought, sold = (calls[name].to_numpy() for name in CLOSE_COLUMNS[1:])
+    flow = (bought - sold) / np.maximum(volume, 1)
+    rows = (np.flatnonzero(contract == number) for number in range(len(season.scored)))
+    return [Closes(own, _levels(mid[own], expiry[own]), flow[own]) for own in rows]
+
+
+def _levels(mids: Floats, expiries: Int64) -> Floats:
+    known = np.isfinite(mids)
+    logs = np.log(mids[known])
+    # Taking the jumps away, in place of summing returns, leaves equal mids at exactly equal levels.
+    jumps = np.where(np.diff(expiries[known], prepend=0) != 0, np.diff(logs, prepend=0), 0)
+    return np.concatenate([[0], logs - np.cumsum(jumps)])[np.cumsum(known)]
+
+
+def trailing_sum(values: Floats, bars: int) -> Floats:
+    """The sum of the last `bars` values, this one included, or of as many as there are."""
+    sums = np.cumsum(values)
+    sums[bars:] = sums[bars:] - sums[: max(len(sums) - bars, 0)]
+    return sums
+
+
+def trailing_mean(values: Floats, bars: int) -> Floats:
+    return trailing_sum(values, bars) / np.minimum(np.arange(1, len(values) + 1), bars)

@@ -1,0 +1,141 @@
+"""M3's published family: 250 rules, each run on every contract. A rule holds -1, 0 or +1 position."""
+
+from collections.abc import Sequence
+from itertools import groupby, product
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from scoring.trading.book import FORCED, Book
+from scoring.trading.closes import Closes, trailing_mean
+from scoring.trading.engine import sweep
+from sigmabench.settings import Settings
+from sigmabench.stats.inputs import Floats
+
+Lengths = Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=50)]
+Entries = Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1, max_length=50)]
+
+# Log prices that differ by less are equal: a tick is 1e-5 or more, and running sums round at 1e-13.
+_EQUAL = 1e-10
+# Nor does a log price vary over a lookback in which its variance is below this.
+_STILL = 1e-13
+
+
+class Rule(NamedTuple):
+    kind: str
+    lookback: int
+    parameter: float
+    """The fast mean's bars, the bars to hold a breakout, or the z-score at which to enter."""
+
+
+class FamilySettings(Settings):
+    crossover_slow: Lengths = (40, 50, 60, 80, 100, 130, 160, 200, 300, 400)
+    crossover_fast: Lengths = (2, 3, 5, 8, 12, 20, 30)
+    breakout_lookbacks: Lengths = (10, 15, 20, 30, 40, 60, 80, 120, 160, 240)
+    breakout_holds: Lengths = (20, 30, 45, 65, 100, 150)
+    reversion_lookbacks: Lengths = (20, 30, 40, 60, 80, 100, 140, 200, 280, 400)
+    reversion_entries: Entries = (1.0, 1.25, 1.5, 1.75, 2.0, 2.5)
+    flow_lookbacks: Lengths = (5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
+    flow_entries: Entries = (0.25, 0.5, 1.0, 1.5, 2.0, 2.5)
+
+    def rules(self) -> list[Rule]:
+        grids = {
+            "crossover": product(self.crossover_slow, self.crossover_fast),
+            "breakout": product(self.breakout_lookbacks, self.breakout_holds),
+            "mean_reversion": product(self.reversion_lookbacks, self.reversion_entries),
+            "order_flow": product(self.flow_lookbacks, self.flow_entries),
+        }
+        return [Rule(kind, bars, float(value)) for kind, grid in grids.items() for bars, value in grid]
+
+
+def positions(closes: Closes, rules: Sequence[Rule]) -> NDArray[np.int8]:
+    """Rules × closes. A rule is flat until it has seen its lookback."""
+    level, flow = closes.level, closes.flow
+    held = np.zeros((len(rules), len(level)), np.int8)
+    means: dict[int, Floats] = {}
+
+    def average(bars: int) -> Floats:
+        if bars not in means:
+            means[bars] = trailing_mean(level, bars)
+        return means[bars]
+
+    row = 0
+    for (kind, bars), group in groupby(rules, lambda rule: rule[:2]):
+        parameters = np.array([rule.parameter for rule in group])
+        out, row = held[row : (stop := row + len(parameters))], stop
+        if bars > len(level):
+            continue
+        if kind == "crossover":
+            for own, fast in zip(out, parameters, strict=True):
+                _cross(average(int(fast)), average(bars), bars - 1, own)
+        elif kind == "breakout":
+            window = {"size": bars, "origin": (bars - 1) // 2}
+            highs, lows = maximum_filter1d(level, **window), minimum_filter1d(level, **window)
+            _hold_breakouts(level, highs, lows, bars, parameters, out)
+        elif kind == "mean_reversion":
+            variance = trailing_mean(level**2, bars) - average(bars) ** 2
+            _hold_until_reversal(average(bars) - level, variance, bars - 1, parameters, out)
+        else:
+            variance = trailing_mean(flow**2, bars) / bars
+            _hold_until_reversal(trailing_mean(flow, bars), variance, bars - 1, parameters, out)
+    return held
+
+
+def backtest(
+    book: Book, contract: int, closes: Closes, rules: Sequence[Rule]
+) -> tuple[Floats, Floats, Floats]:
+    """Hourly net profit, turnover and costs of each rule on one contract."""
+    slots = slice(*np.searchsorted(book.contract, [contract, contract + 1]).tolist())
+    held, calls = positions(closes, rules), book.call[slots]
+    targets = np.zeros((len(rules), len(calls)), np.int8)
+    # A leg's closes follow one another, so its targets are copied in one piece.
+    ends = np.flatnonzero(calls == FORCED).tolist()
+    for start, end in zip([0, *(end + 1 for end in ends)], ends, strict=False):
+        first = np.searchsorted(closes.call, calls[start])
+        targets[:, start:end] = held[:, first : first + end - start]
+    return sweep(book, slots, targets)
+
+
+@njit(cache=True, nogil=True)
+def _cross(fast: Floats, slow: Floats, first: int, held: NDArray[np.int8]) -> None:
+    for row in range(np.uint64(first), np.uint64(len(held))):
+        gap = fast[row] - slow[row]
+        held[row] = (gap > _EQUAL) - (gap < -_EQUAL)
+
+
+@njit(cache=True, nogil=True)
+def _hold_breakouts(
+    level: Floats, highs: Floats, lows: Floats, first: int, holds: Floats, held: NDArray[np.int8]
+) -> None:
+    sides, ages = np.zeros(len(level), np.int8), np.zeros(len(level), np.int32)
+    side = age = 0
+    for row in range(first, len(level)):
+        broke = (level[row] > highs[row - 1] + _EQUAL) - (level[row] < lows[row - 1] - _EQUAL)
+        side, age = (broke, 0) if broke else (side, age + 1)
+        sides[row], ages[row] = side, age
+    for rule in range(len(holds)):
+        own, hold = held[rule], np.int32(holds[rule])
+        for row in range(len(level)):
+            own[row] = sides[row] * (ages[row] < hold)
+
+
+@njit(cache=True, nogil=True)
+def _hold_until_reversal(
+    pull: Floats, variance: Floats, first: int, entries: Floats, held: NDArray[np.int8]
+) -> None:
+    """Go with `pull` once its z-score exceeds the entry, for as long as it keeps its sign."""
+    sides, peaks = np.zeros(len(pull), np.int8), np.zeros(len(pull))
+    for row in range(np.uint64(first), np.uint64(len(pull))):
+        sides[row] = ((pull[row] > _EQUAL) - (pull[row] < -_EQUAL)) * (variance[row] > _STILL)
+        peaks[row] = pull[row] ** 2 / max(variance[row], _STILL)
+    for row in range(1, len(pull)):
+        peaks[row] = max(peaks[row], peaks[row - 1] * (sides[row] == sides[row - 1]))
+    for rule in range(len(entries)):
+        # Prices lie on a grid, so a z-score can equal the entry exactly. Rounding must not decide.
+        own, least = held[rule], entries[rule] ** 2 * (1 + 1e-6)
+        for row in range(len(pull)):
+            own[row] = sides[row] * (peaks[row] > least)
