@@ -161,8 +161,9 @@ TASK = Task(
     description=(
         "The family is 250 published rules (crossover, breakout, mean reversion and order flow) on each of "
         "eight contracts. `pick(family)` is called once, before any tick of the window. `family` has one "
-        "entry for each strategy in `id`, `contract`, `kind`, `lookback` and `parameter`, and its train results "
-        "in `sharpe`, `deflated_z`, `net`, `gross` and `turnover`. Return a pair: an id, and your forecast of "
+        "entry for each strategy in `id`, `contract`, `kind`, `lookback` and `parameter`, and its results "
+        "on train in `sharpe`, `deflated_z`, `net`, `gross` and `turnover`. "
+        "Return a pair: an id, and your forecast of "
         "that strategy's Sharpe ratio of hourly net profit, not annualised. The metric is the rank of that "
         "ratio within the family, from 0.5 for the median to 1 for the best. To pass: beat 90 % of the "
         "family with a positive net Sharpe ratio. Guard: the session test on the strategy's gross profit."

@@ -65,7 +65,7 @@ class Book(NamedTuple):
 
 
 def fill_rows(quotes: Quotes, decided_ts: Int64, break_ts: Int64 | int, latency_ms: int) -> Int64:
-    """The fill rule: the first quote at least the latency after each order, or -1 if the break comes first."""
+    """The fill rule: the first quote at least the latency after each order, or -1 if a break is sooner."""
     rows = np.searchsorted(quotes.ts, decided_ts + latency_ms * MILLISECOND)
     return np.where(rows < np.searchsorted(quotes.ts, break_ts), rows, -1)
 

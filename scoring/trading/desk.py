@@ -47,7 +47,7 @@ class Desk:
         totals = self.by_session(hourly)
         if against is not None:
             lead = totals - self.by_session(against)
-            totals = np.where(np.abs(lead) > TIE * self.by_session(np.abs(hourly)), lead, 0.0)
+            totals = lead * (np.abs(lead).sum() > TIE * np.abs(hourly).sum())
         kept = np.flatnonzero((self.sessions["closes"].to_numpy() > 0) | (totals != 0))
         rng = self.case.rng(purpose)
         return stats.session_test(totals[kept], kept, rng=rng, resamples=self.verdicts.resamples)

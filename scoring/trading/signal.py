@@ -72,7 +72,7 @@ def solve_cusum(train: Market, events_per_session: float) -> dict[str, float]:
             middle = (low + high) / 2
             enough = np.count_nonzero(cusum(closes.level, middle)) >= wanted
             low, high = (middle, high) if enough else (low, middle)
-        # Bisection ends on one of train's own moves. Four digits step off it, so that rounding decides nothing.
+        # Bisection ends on one of train's own moves. Four digits step off it, so that no tie is left.
         thresholds[contract.name] = float(f"{low:.4g}")
     return thresholds
 
