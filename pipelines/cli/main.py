@@ -8,6 +8,7 @@ import click
 # Each module lists its top-level commands in COMMANDS.
 MODULES: tuple[str, ...] = (
     "doctor",
+    "simulate",
     "stats",
 )
 

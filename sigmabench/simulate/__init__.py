@@ -1,0 +1,16 @@
+"""A simulated FX futures market, in memory or as vendor files. docs/simulator.md describes the model."""
+
+from sigmabench.simulate.simulator import Simulator, simulated_markets
+from sigmabench.simulate.vendor import write_simulation
+from sigmabench.simulate.world import NULL, PLANTED, SIZES, WORLDS, World
+
+__all__ = [
+    "NULL",
+    "PLANTED",
+    "SIZES",
+    "WORLDS",
+    "Simulator",
+    "World",
+    "simulated_markets",
+    "write_simulation",
+]

@@ -1,0 +1,109 @@
+"""One simulated session: first its orders and prices, which are cheap, and then the ticks that show them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from sigmabench.market.tape import Int64, Quotes, Ticks, Trades
+from sigmabench.season import Contract
+from sigmabench.simulate import kernels
+from sigmabench.simulate.clock import Clock, Floats
+from sigmabench.simulate.facts import DOLLAR_INDEX
+from sigmabench.simulate.tuning import Tuning
+from sigmabench.simulate.world import Size, World
+
+VOLATILITY_KEEP = 0.5 ** (1 / 120)
+"""From minute to minute: a half-life of two hours."""
+VOLUME_ELASTICITY = 0.7
+RELEASE_BURST = 3.0
+# As shares of a usual session's standard deviation.
+RELEASE_JUMP, OPENING_GAP = 0.25, 0.05
+
+
+@dataclass(frozen=True)
+class State:
+    """All that one session hands to the next."""
+
+    contracts: Floats
+    common_volatility: float
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """By contract: the events of `kernels.trade`, and the orders expected in each minute."""
+
+    events: list[Int64]
+    order_rates: Floats
+    end: State
+
+
+def _unit_mean(log_path: Floats, deviation: float) -> Floats:
+    return np.exp(deviation * log_path - deviation**2 / 2)
+
+
+def play(
+    rng: Generator, world: World, size: Size, tunings: list[Tuning], clock: Clock, start: State, level: float
+) -> Skeleton:
+    """Orders and prices of a session whose variance is expected to be `level` times the usual."""
+    states = start.contracts.copy()
+    noise = rng.standard_normal((len(tunings) + 1, len(clock.minutes)))
+    common = kernels.wander(start.common_volatility, VOLATILITY_KEEP, noise[-1])
+    own_paths = np.array(
+        [
+            kernels.wander(state[kernels.OWN_VOLATILITY], VOLATILITY_KEEP, draws)
+            for state, draws in zip(states, noise, strict=False)
+        ]
+    )
+    states[:, kernels.OWN_VOLATILITY] = own_paths[:, -1]
+    own = _unit_mean(own_paths, world.own_volatility)
+    activity = level * _unit_mean(common, world.common_volatility)
+    activity *= 1 + world.releases * RELEASE_BURST * clock.burst
+    usual = clock.variance.mean(axis=0)
+
+    # A martingale can share variance with another only by jumping at the same instant.
+    times, rows = kernels.arrivals(rng, clock.minutes, size.shocks * usual * activity)
+    scales = np.array([[tuning.shock_ticks] for tuning in tunings])
+    moves = scales * np.sqrt(clock.variance[:, rows] / usual[rows] * own[:, rows])
+    moves *= rng.standard_normal(len(times))
+    scheduled = np.concatenate([clock.opens, clock.releases])
+    jumps = np.repeat([OPENING_GAP, world.releases * RELEASE_JUMP], [len(clock.opens), len(clock.releases)])
+    jumps = jumps * (
+        0.9 * rng.standard_normal(len(jumps)) + 0.4 * rng.standard_normal((len(tunings), len(jumps)))
+    )
+    jumps *= np.sign(scales) * [[tuning.session_ticks] for tuning in tunings]
+    times, moves = np.concatenate([scheduled, times]), np.hstack([jumps, moves])
+    order = np.argsort(times, kind="stable")
+    times, moves = times[order], moves[:, order]
+    shocks = times, np.searchsorted(clock.minutes, times, side="right") - 1
+    # One rounding draw serves all contracts, so that rounding takes little from their correlation.
+    ticks = (np.sign(moves) * np.floor(np.abs(moves) + rng.random(len(times)))).astype(np.int64, order="C")
+
+    busy = activity**VOLUME_ELASTICITY * own
+    order_rates = np.array([[tuning.orders] for tuning in tunings]) * clock.volume * busy
+    # The drift keeps pace with the volatility of a bar, so it is as easy to see in every hour.
+    drift_scales = np.sqrt(clock.variance / clock.volume) * (1 + world.release_drift * clock.near_release)
+    events = [
+        kernels.trade(
+            rng, tuning.habits, state, kernels.arrivals(rng, clock.minutes, rates), scale, shocks, moved
+        )
+        for tuning, state, rates, scale, moved in zip(
+            tunings, states, order_rates, drift_scales, ticks, strict=True
+        )
+    ]
+    return Skeleton(events, order_rates, State(states, common[-1]))
+
+
+def show(
+    rng: Generator, contract: Contract, tuning: Tuning, clock: Clock, events: Int64, idle_rates: Floats
+) -> Ticks:
+    """The trades and quotes of one contract's events. Nothing drawn here moves a price."""
+    if contract.name == DOLLAR_INDEX:
+        events = np.ascontiguousarray(events[:, clock.index_open[events[kernels.MINUTE_ROW]]])
+        idle_rates = idle_rates * clock.index_open
+    idle_times, _ = kernels.arrivals(rng, clock.minutes, idle_rates)
+    tick = contract.tick_units
+    return Ticks(
+        Trades(*kernels.print_trades(rng, events, tick, tuning.sweep_chance)),
+        Quotes(*kernels.print_quotes(rng, events, clock.minutes, idle_times, tick, tuning.depth)),
+    )
