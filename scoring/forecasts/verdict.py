@@ -12,6 +12,8 @@ from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.stats.inputs import Floats
 
+ROUNDING_OF_A_LOSS = 1e-9
+
 
 def mean(values: Floats) -> float | None:
     return float(values.mean()) if len(values) else None
@@ -39,7 +41,11 @@ def judge_losses(
     rows = case.baselines["rows"].select("contract", "session", "close_ts", "scored").filter("scored")
     sessions, verdicts = rows["session"].to_physical().to_numpy(), case.season.verdicts
     own, lines = loss(answers), {name: loss(line) for name, line in stored_lines(case).items()}
-    gain = stats.paired_differences(lines["textbook"], own)
+    gain = lines["textbook"] - own
+    # All rows or none: whether one row's gain passes for rounding depends on its outcome, so dropping some
+    # would let a copy of the textbook keep its wins and lose its losses.
+    if np.abs(gain).max(initial=0) < ROUNDING_OF_A_LOSS:
+        gain[:] = 0
     test = session_test(case, gain, sessions, "diebold-mariano")
 
     numbers = contract_numbers(case.season, rows)

@@ -112,4 +112,5 @@ TASK = Task(
     ask=ask,
     lines=stored_lines,
     judge=judge,
+    edge_in_placebo=True,
 )

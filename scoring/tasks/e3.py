@@ -115,4 +115,5 @@ TASK = Task(
     ask=ask,
     lines=stored_lines,
     judge=judge,
+    edge_in_placebo=True,
 )

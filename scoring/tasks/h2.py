@@ -18,7 +18,7 @@ from scoring.forecasts.rows import (
 )
 from scoring.horizon import barriers, horizon_ends, rows_ahead
 from scoring.task import Case, Task
-from sigmabench.market.calendar import MILLISECOND
+from scoring.trading.book import fill_rows
 from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
@@ -48,14 +48,13 @@ def _measure(market: Market, settings: H2Settings) -> tuple[Floats, Floats]:
     """Each call's order-flow imbalance over depth, and its forward return (NaN without a fill quote)."""
     calls = market.calls
     closes, ends = calls["close_ts"].to_numpy(), horizon_ends(calls, settings.bars)
-    earliest = closes + market.season.costs.latency_ms * MILLISECOND
     flow, entries = np.zeros(len(calls)), np.full(len(calls), np.nan)
     last_mids: dict[str, list[tuple[int, float]]] = {c.name: [(0, np.nan)] for c in market.season.scored}
     for segment, name, quotes, rows in stretches(market):
         if len(quotes.ts):
             flow[rows] = imbalance_over_depth(*quotes, closes[rows])
-            fills = np.minimum(quotes.ts.searchsorted(earliest[rows]), len(quotes.ts) - 1)
-            filled = (earliest[rows] <= quotes.ts[fills]) & (quotes.ts[fills] <= ends[rows])
+            fills = fill_rows(quotes, closes[rows], segment.close, market.season.costs.latency_ms)
+            filled = (fills >= 0) & (quotes.ts[fills] <= ends[rows])
             entries[rows] = np.where(filled, quotes.mids(fills), np.nan)
             last_mids[name].append((segment.close, quotes.mids(slice(-1, None))[0]))
 

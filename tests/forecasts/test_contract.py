@@ -41,9 +41,10 @@ def test_the_lines_sent_as_answers_score_0_and_100_and_only_the_oracle_passes(na
     json.dumps([oracle.details, oracle.contracts, oracle.lines], allow_nan=False)
 
 
-def test_a_copy_of_the_textbook_that_differs_by_rounding_is_no_evidence(name, case_of):
+@pytest.mark.parametrize("dust", [4e-16, 1e-13])
+def test_a_copy_of_the_textbook_that_differs_by_rounding_is_no_evidence(name, dust, case_of):
     task, case = get_task(name), case_of(name)
-    judged = task.judge(case, task.lines(case)["textbook"] * (1 + 4e-16))
+    judged = task.judge(case, task.lines(case)["textbook"] * (1 + dust))
     assert "missing_evidence" in reasons(judged)
 
 

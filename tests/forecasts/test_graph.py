@@ -32,7 +32,8 @@ def test_layout_order_and_case_do_not_change_the_graph(read):
 def test_adjusted_colliders_their_descendants_and_the_usual_three_are_flagged(read):
     graph = read(f"""
         edges = [{EDGE}, "trade_flow -> volume -> depth", "news -> volume", "news -> forward_return",
-                 "time_of_day -> trade_flow", "time_of_day -> spread", "news -> trade_size", "roll -> trade_size"]
+                 "time_of_day -> trade_flow", "time_of_day -> spread",
+                 "news -> trade_size", "roll -> trade_size"]
         adjusts_for = ["volume", "depth", "time_of_day", "spread"]
         unobserved = ["news"]
     """)
