@@ -1,0 +1,81 @@
+"""From vendor files to the tape, the minute bars and the daily series."""
+
+import datetime as dt
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sigmabench.market.calendar import HOUR, Calendar, Session, nanoseconds
+from sigmabench.market.quality_record import measure
+from sigmabench.market.readers.daily import read_daily
+from sigmabench.market.readers.feed import Feed
+from sigmabench.market.readers.merging import merge
+from sigmabench.market.readers.minute_bars import read_minute_bars
+from sigmabench.market.readers.routing import Rows, empty_rows
+from sigmabench.market.readers.validation import validate
+from sigmabench.market.tape import SessionTape, Ticks
+from sigmabench.market.vendor import BadFile, VendorFile
+from sigmabench.season import Contract, Season
+
+__all__ = ["BadFile", "read_daily", "read_minute_bars", "read_sessions"]
+
+# A file without a header may cover a quiet while before its first row and after its last.
+_QUIET_ENDS = 2 * HOUR
+
+
+def read_sessions(
+    season: Season, files: Iterable[VendorFile], sessions: Sequence[Session]
+) -> Iterator[tuple[Session, SessionTape, dict[str, dict[str, Any]]]]:
+    """Each session's validated tape, and a quality record for each contract. Sessions must ascend."""
+    calendar = Calendar(season)
+    files = sorted((file for file in files if file.kind == "ticks"), key=lambda f: (f.start, f.name))
+    feeds: dict[str, Feed] = {}
+    try:
+        for index, session in enumerate(sessions):
+            present = [file for file in files if file.overlaps(session)]
+            for file in present:
+                if file.name not in feeds:
+                    feeds[file.name] = Feed(calendar, file, sessions[index:])
+            yield session, *_read_session(season, session, [feeds[file.name] for file in present])
+            for name in [name for name, feed in feeds.items() if feed.finished]:
+                feeds.pop(name).close()
+    finally:
+        for feed in feeds.values():
+            feed.close()
+
+
+def _read_session(
+    season: Season, session: Session, feeds: Sequence[Feed]
+) -> tuple[SessionTape, dict[str, dict[str, Any]]]:
+    taken = [feed.take(session) for feed in feeds]
+    tape, records = {}, {}
+    for position, contract in enumerate(season.contracts):
+        held = [pieces.pop(position) for pieces in taken if position in pieces]
+        # Where files overlap, one with quotes comes first: its trades are on the same clock as they are.
+        held.sort(key=lambda pieces: not any(len(piece.quotes.ts) for piece in pieces))
+        (trades, of_trades), (quotes, of_quotes), (notes, _) = (
+            merge([[piece[part] for piece in pieces] for pieces in held], empty)
+            for part, empty in enumerate(empty_rows())
+        )
+        overlap = of_trades + of_quotes
+        tape[contract.name] = Ticks(trades, quotes)
+        records[contract.name] = _record(contract, session, Rows(trades, quotes, notes), feeds) | {
+            "repeated_rows": overlap["repeated"],
+            "conflicting_rows": overlap["conflicting"],
+        }
+    validate(session, tape)
+    return tape, records
+
+
+def _record(contract: Contract, session: Session, rows: Rows, feeds: Sequence[Feed]) -> dict[str, Any]:
+    files, undated = [], False
+    for feed in feeds:
+        if months := [outright.month for named, outright in feed.listed if named.name == contract.name]:
+            files.append(feed.file)
+            undated |= not all(months)
+    spans = [(f.start, f.end) if f.declared else (f.start - _QUIET_ENDS, f.end + _QUIET_ENDS) for f in files]
+    midnights = [nanoseconds(day, dt.time(), "UTC") for file in files for day in file.degraded]
+    return measure(contract, session, rows, spans) | {
+        "files": [file.name for file in files if file.end > session.open],
+        "undated": undated,
+        "degraded": any(session.open - 24 * HOUR < midnight < session.close for midnight in midnights),
+    }

@@ -1,0 +1,192 @@
+"""Judge the quality records. An error means that scores would be wrong; thin but honest data only warns."""
+
+import datetime as dt
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from sigmabench.market.calendar import Calendar
+from sigmabench.season import Contract, Season
+
+Severity: TypeAlias = Literal["error", "warning"]
+Record: TypeAlias = Mapping[str, Any]
+Records: TypeAlias = Mapping[dt.date, Mapping[str, Record]]
+Faults: TypeAlias = Iterator[tuple[Severity, str]]
+
+# A share is an error only with this many rows behind it.
+ENOUGH = 100
+GAP_MINUTES = 30
+# The shortest part of a session that a file of one UTC day holds is an hour.
+UNCOVERED_MINUTES = 55
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    session: dt.date
+    contract: str
+    severity: Severity
+    message: str
+    """It quotes figures, so a sealed window must not show it."""
+
+    def to_dict(self) -> dict[str, str]:
+        return asdict(self) | {"session": self.session.isoformat()}
+
+
+class _Cell(NamedTuple):
+    record: Record
+    contract: Contract
+    roll_week: bool
+
+
+def _by_share(count: int, total: int, limit: float) -> Severity:
+    return "error" if total >= ENOUGH and count > limit * total else "warning"
+
+
+def _missing_sessions(cell: _Cell) -> Faults:
+    """Every contract has quotes and trades in every session."""
+    record = cell.record
+    if not record["quotes"]:
+        what = "quotes" if record["trades"] else "trades or quotes"
+        why = "" if record["files"] else ": no file covers it"
+        yield "error", f"no {what} of the front contract{why}"
+    elif not record["trades"]:
+        yield "warning", "quotes but no trades"
+
+
+def _gaps(cell: _Cell) -> Faults:
+    """Files cover the whole session, and the market is never silent for long."""
+    record = cell.record
+    if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES:
+        yield "error", f"no file covers {minutes:,} minutes of the session"
+    elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES:
+        yield "warning", f"no trade or quote for {minutes:,} minutes; is a holiday missing from the calendar?"
+    if record["degraded"]:
+        yield "warning", "the vendor marks the day as degraded"
+
+
+def _overlapping_files(cell: _Cell) -> Faults:
+    """Files that cover the same time agree. Repeated rows are counted once."""
+    record = cell.record
+    files = ", ".join(record["files"][:6])
+    if count := record["conflicting_rows"]:
+        severity = _by_share(count, record["repeated_rows"], 0.001)
+        yield severity, f"files that overlap differ in {count:,} rows; remove the wrong one of {files}"
+    elif count := record["repeated_rows"]:
+        yield "warning", f"{count:,} rows are in more than one of {files}, and are counted once"
+
+
+def _crossed_quotes(cell: _Cell) -> Faults:
+    """Quotes have both sides, with the bid below the ask. Others are left out."""
+    record = cell.record
+    kinds = ("crossed", "locked", "one_sided", "unfinished")
+    counts = {kind: count for kind in kinds if (count := record[f"{kind}_quotes"])}
+    invalid = sum(counts.values())
+    severity = _by_share(invalid, invalid + record["quotes"], 0.5)
+    # Updates in the middle of an event are an ordinary part of the feed.
+    if severity == "error" or counts.keys() - {"unfinished"}:
+        listed = ", ".join(f"{count:,} {kind.replace('_', '-')}" for kind, count in counts.items())
+        yield severity, f"quotes left out: {listed}; {record['quotes']:,} are valid"
+    if count := record["doubtful_quotes"]:
+        yield "warning", f"the vendor doubts the book in {count:,} quotes"
+
+
+def _off_tick_prices(cell: _Cell) -> Faults:
+    """Prices lie on the contract's tick, are not rounded more coarsely, and trades are near the quotes."""
+    record, tick = cell.record, cell.contract.tick
+    prices = record["trades"] + 2 * record["quotes"]
+    if count := record["off_tick_prices"]:
+        yield _by_share(count, prices, 0.01), f"{count:,} of {prices:,} prices are off the tick of {tick:f}"
+    if (steps := record["price_step"] // cell.contract.tick_units) >= 10 and prices >= ENOUGH:
+        yield (
+            "error",
+            f"every price is a multiple of {steps:,} ticks: they were rounded, or the tick is wrong",
+        )
+    if count := record["trades_far_from_book"]:
+        yield _by_share(count, record["trades"], 0.05), f"{count:,} trades are far from the quotes"
+    if count := record["bad_trades"]:
+        severity = _by_share(count, count + record["trades"], 0.05)
+        yield severity, f"{count:,} trades without a positive price and size are left out"
+
+
+def _ticks_in_break(cell: _Cell) -> Faults:
+    """Nothing trades while the market is shut. Ticks in a break are left out."""
+    record = cell.record
+    if count := record["trades_in_break"]:
+        severity = _by_share(count, count + record["trades"], 0.01)
+        yield severity, f"{count:,} trades while the market is shut; check the time zone and the holidays"
+    # Orders are entered before the open, so a few quotes there are ordinary.
+    elif (count := record["quotes_in_break"]) > 0.01 * record["quotes"]:
+        yield "warning", f"{count:,} quotes while the market is shut"
+
+
+def _aggressor_side(cell: _Cell) -> Faults:
+    """Buyers trade at the ask and sellers at the bid."""
+    record = cell.record
+    agree, disagree = record["sides_agreeing"], record["sides_disagreeing"]
+    if disagree - agree > 4 * math.sqrt(agree + disagree):
+        yield "error", f"{disagree:,} of {agree + disagree:,} trades are on the wrong side: it looks inverted"
+    elif agree + disagree >= ENOUGH and disagree > agree / 2:
+        yield "warning", f"{disagree:,} of {agree + disagree:,} trades are on the wrong side of the quotes"
+    if record["buy_volume"] + record["sell_volume"] < record["volume"] / 2:
+        yield "warning", "most of the volume has no aggressor side"
+
+
+def _roll_dates(cell: _Cell) -> Faults:
+    """The calendar's front contract has more volume than the other months."""
+    front, others = cell.record["volume"], cell.record["other_month_volume"]
+    if others > front:
+        message = f"other months traded {others:,} contracts and the front {front:,}; see rolls.dates"
+        yield _by_share(others, others + front, 0.9), message
+    elif cell.record["undated"] and cell.roll_week:
+        yield "warning", "the symbols name no month, so the vendor's roll may differ from the season's"
+
+
+_CHECKS: dict[str, Callable[[_Cell], Faults]] = {
+    "missing_sessions": _missing_sessions,
+    "gaps": _gaps,
+    "overlapping_files": _overlapping_files,
+    "crossed_quotes": _crossed_quotes,
+    "off_tick_prices": _off_tick_prices,
+    "ticks_in_break": _ticks_in_break,
+    "aggressor_side": _aggressor_side,
+    "roll_dates": _roll_dates,
+}
+CHECKS = {name: str(check.__doc__) for name, check in _CHECKS.items()}
+
+
+def findings(season: Season, records: Records) -> list[Finding]:
+    """By session and contract. A contract that is not scored can only warn."""
+    calendar, found = Calendar(season), []
+    for day in sorted(records):
+        for contract in season.contracts:
+            cell = _Cell(records[day][contract.name], contract, calendar.in_roll_week(contract, day))
+            found += [
+                Finding(name, day, contract.name, severity if contract.scored else "warning", message)
+                for name, check in _CHECKS.items()
+                for severity, message in check(cell)
+            ]
+    return found
+
+
+def grid(season: Season, records: Records, *, sealed: bool = False) -> list[dict[str, str]]:
+    """A row for each session and a column for each contract.
+
+    A cell is "ok", or the worst severity with the checks that found something. Sealed, it is "pass" or "fail".
+    """
+    found: dict[tuple[dt.date, str], list[Finding]] = {}
+    for finding in findings(season, records):
+        found.setdefault((finding.session, finding.contract), []).append(finding)
+
+    def cell(here: list[Finding]) -> str:
+        errors = [finding for finding in here if finding.severity == "error"]
+        if sealed:
+            return "fail" if errors else "pass"
+        worst = errors or here
+        return f"{worst[0].severity}: {', '.join(dict.fromkeys(f.check for f in worst))}" if worst else "ok"
+
+    return [
+        {"session": day.isoformat()} | {c.name: cell(found.get((day, c.name), [])) for c in season.contracts}
+        for day in sorted(records)
+    ]

@@ -1,0 +1,95 @@
+"""Measure one contract's session. `quality` judges the figures."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numba
+import numpy as np
+
+from sigmabench.market.calendar import SECOND, Session
+from sigmabench.market.readers.routing import OTHER_MONTH, REASONS, Rows
+from sigmabench.market.tape import Int64, Quotes, Trades
+from sigmabench.season.model import Contract
+
+FAR = 0.02
+
+
+@numba.njit(cache=True, nogil=True)
+def _grid(prices: Int64, tick: int) -> tuple[int, int]:
+    """How many prices are off the tick, and the greatest common divisor of all."""
+    wrong = step = 0
+    previous, off = 0, False
+    for price in prices:
+        if price != previous:
+            previous, off = price, price % tick != 0
+            if off or step == 0 or tick % step:
+                step = math.gcd(step, price)
+        wrong += off
+    return wrong, step
+
+
+@numba.njit(cache=True, nogil=True)
+def _against_book(trades: Trades, quotes: Quotes) -> tuple[int, int, int]:
+    """Trades on their aggressor's side of the mid, on the other side, and far from the book."""
+    agree = disagree = far = after = 0
+    for row in range(len(trades.ts)):
+        while after < len(quotes.ts) and quotes.ts[after] < trades.ts[row]:
+            after += 1
+        if after:
+            bid, ask, price = quotes.bid[after - 1], quotes.ask[after - 1], trades.price[row]
+            lean = ((price - bid) - (ask - price)) * trades.side[row]
+            agree += lean > 0
+            disagree += lean < 0
+            far += price < bid * (1 - FAR) or price > ask * (1 + FAR)
+    return agree, disagree, far
+
+
+@numba.njit(cache=True, nogil=True)
+def _longest_silence(trades: Int64, quotes: Int64, start: int, end: int) -> int:
+    longest, last, trade = 0, start, 0
+    for row in range(len(quotes) + 1):
+        ts = quotes[row] if row < len(quotes) else end
+        while trade < len(trades) and trades[trade] <= ts:
+            longest, last = max(longest, trades[trade] - last), trades[trade]
+            trade += 1
+        longest, last = max(longest, ts - last), ts
+    return longest
+
+
+def _uncovered(session: Session, spans: Iterable[tuple[int, int]]) -> int:
+    """The session's trading time that lies in none of the spans."""
+    missing = 0
+    for segment in session.segments:
+        reached = segment.open
+        for start, end in [*sorted(spans), (segment.close, segment.close)]:
+            missing += max(min(start, segment.close) - reached, 0)
+            reached = max(reached, end)
+    return missing
+
+
+def measure(contract: Contract, session: Session, rows: Rows, spans: list[tuple[int, int]]) -> dict[str, Any]:
+    """`spans` are the times covered by the files that list the contract."""
+    trades, quotes, notes = rows
+    grids = [_grid(prices, contract.tick_units) for prices in (trades.price, quotes.bid, quotes.ask)]
+    agree, disagree, far = _against_book(trades, quotes)
+    silences = []
+    for start, end, _ in session.segments:
+        inside = [ts[ts.searchsorted(start) : ts.searchsorted(end)] for ts in (trades.ts, quotes.ts)]
+        silences.append(_longest_silence(*inside, start, end))
+    return {
+        "trades": len(trades.ts),
+        "quotes": len(quotes.ts),
+        "volume": int(trades.size.sum()),
+        "buy_volume": int(trades.size @ (trades.side > 0).astype(np.int64)),
+        "sell_volume": int(trades.size @ (trades.side < 0).astype(np.int64)),
+        **dict(zip(REASONS, np.bincount(notes.reason, minlength=len(REASONS)).tolist(), strict=True)),
+        "other_month_volume": int(notes.size[notes.reason == OTHER_MONTH].sum()),
+        "off_tick_prices": sum(wrong for wrong, _ in grids),
+        "price_step": math.gcd(*(step for _, step in grids)),
+        "sides_agreeing": agree,
+        "sides_disagreeing": disagree,
+        "trades_far_from_book": far,
+        "longest_gap_seconds": max(silences) // SECOND,
+        "uncovered_seconds": _uncovered(session, spans) // SECOND,
+    }

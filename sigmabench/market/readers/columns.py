@@ -1,0 +1,145 @@
+"""Which column of a table plays which role, and its values in the units of the tape."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sigmabench.market.readers.dbn_records import UNDEFINED_PRICE
+from sigmabench.market.readers.faults import BadFile, blaming
+from sigmabench.season.model import PRICE_SCALE
+from sigmabench.season.sources import Source
+from sigmabench.tables import Table, column_names, read_batches
+from sigmabench.tables.layout import normal_name
+
+# The first name that a file has wins.
+_USUAL = {
+    "time": "ts_recv timestamp_utc datetime_utc time_utc utc_time gmt_time timestamp datetime date_time "
+    "time_stamp ts time local_time ts_event",
+    "date": "date day trade_date dates as_of_date",
+    "ms_of_day": "ms_of_day",
+    "exchange_time": "ts_event exchange_time exchange_timestamp exchange_ts",
+    "symbol": "symbol raw_symbol ticker contract instrument sym",
+    "price": "price trade_price last_price last px",
+    "size": "size trade_size last_size quantity qty volume vol",
+    "side": "side aggressor aggressor_side taker_side",
+    "bid": "bid_px_00 bid bid_price bidprice bid_px best_bid",
+    "ask": "ask_px_00 ask ask_price askprice ask_px best_ask offer offer_price",
+    "bid_size": "bid_sz_00 bid_size bidsize bid_sz bid_qty bid_quantity",
+    "ask_size": "ask_sz_00 ask_size asksize ask_sz ask_qty ask_quantity offer_size",
+    "open": "open open_price o",
+    "high": "high high_price h",
+    "low": "low low_price l",
+    "close": "close close_price last c",
+    "volume": "volume vol total_volume totalvolume v",
+    "ticker": "ticker security symbol",
+    "field": "field",
+    "value": "value px_last last_price",
+    "published": "published published_at publication_time",
+}
+_EXPECTED = {name for names in _USUAL.values() for name in names.split() if len(name) > 1}
+# Prices are stored in int64 nanounits, and a float holds them exactly only up to here.
+_LARGEST_PRICE = 9e6
+_LATEST = 7_258_118_400 * 10**9  # 2200
+
+
+class Columns:
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path, self.source = path, source
+        stated = {str(role): normal_name(name) for role, name in source.columns.items()}
+        self._expected = _EXPECTED | set(stated.values())
+        with blaming(path):
+            self.names = column_names(path, names=source.header, expect=self._expected)
+        for role, name in stated.items():
+            if name not in self.names:
+                raise self.lacks(f"has no column {name}, which its source gives for `{role}`")
+        free = set(self.names) - set(stated.values())
+        usual = {role: [name for name in names.split() if name in free] for role, names in _USUAL.items()}
+        self.roles = {role: names[0] for role, names in usual.items() if names} | stated
+
+    def lacks(self, cause: str) -> BadFile:
+        return BadFile(self.path, cause, f"its columns are: {', '.join(self.names[:30])}")
+
+    def has(self, *roles: str) -> bool:
+        return all(role in self.roles for role in roles)
+
+    def tables(self, extra: tuple[str, ...] = (), **options: Any) -> Iterator[Table]:
+        with blaming(self.path):
+            yield from read_batches(
+                self.path,
+                names=self.source.header,
+                expect=self._expected,
+                columns={*self.roles.values(), *extra},
+                date_order=self.source.date_order,
+                **options,
+            )
+
+    def times(self, table: Table, role: str = "time", *, zone: str | None = None) -> NDArray[np.int64]:
+        if role == "time" and self.has("ms_of_day"):
+            table = self._with_clock(table)
+            column, clock = "clock", None
+        else:
+            column, clock = self._time_columns(table, role)
+        if re.search(r"(?:^|[_(])(?:utc|gmt)(?:$|[_)])", f"{column}_{clock}"):
+            zone = "UTC"
+        cause = "has times that cannot be read"
+        if not (zone := zone or self.source.timezone):
+            cause += "; if they name no zone, give its `timezone`"
+        with blaming(self.path, cause):
+            times = table.times(column, timezone=zone, clock_column=clock)
+            table.refuse(~times.is_between(0, _LATEST), column, "is not between 1970 and 2200")
+        return times.to_numpy()
+
+    def _time_columns(self, table: Table, role: str) -> tuple[str, str | None]:
+        """The column with the date, and the one with the time of day if that is apart."""
+        if not self.has(role):
+            if not self.has("date"):
+                raise self.lacks("has no column of times: name it in its source's `columns`")
+            return self.roles["date"], None
+        column = self.roles[role]
+        first = table.frame[column].drop_nulls().head(1).cast(pl.String)
+        if self.has("date") and first.str.contains(r"^(?:\d{1,2}:\d\d|\d{4}$|\d{6}$)").any():
+            return self.roles["date"], column
+        return column, None
+
+    def _with_clock(self, table: Table) -> Table:
+        if self.has("date"):
+            days = table.dates(self.roles["date"])
+        else:
+            match = re.search(r"(?<!\d)20\d\d(-?)[01]\d\1[0-3]\d(?!\d)", self.path.name)
+            try:
+                days = pl.Series([dt.date.fromisoformat(match[0] if match else "")])
+            except ValueError:
+                raise BadFile(self.path, "has times of day, but no date in a column or in its name") from None
+        elapsed = table.integers(self.roles["ms_of_day"])
+        table.refuse(~elapsed.is_between(0, 86_399_999), self.roles["ms_of_day"], "is not within a day")
+        clock = (elapsed + days.dt.epoch("ms")).cast(pl.Datetime("ms"))
+        return replace(table, frame=table.frame.with_columns(clock=clock))
+
+    def prices(self, table: Table, role: str, *, missing: bool = False, may_be_raw: bool = False) -> NDArray:
+        """In units of 1e-9. `may_be_raw`: Databento's tables may hold those units already."""
+        column = self.roles[role]
+        if table.frame[column].dtype == pl.Float32:
+            # Its shortest spelling is the price that was meant: 1.17035, not 1.17034996.
+            table = replace(table, frame=table.frame.cast({column: pl.String}))
+        values = table.numbers(column, missing=missing)
+        if may_be_raw:
+            values = values.set((values > 9e18).fill_null(False), None)
+        raw = may_be_raw and (values.abs() >= 1e6).any() and (values == values.floor()).all()
+        scaled = values if raw else values * PRICE_SCALE
+        table.refuse(scaled.abs() > _LARGEST_PRICE * PRICE_SCALE, column, "is too large for a price")
+        return scaled.round().cast(pl.Int64).fill_null(UNDEFINED_PRICE).to_numpy()
+
+    def sizes(self, table: Table, role: str) -> NDArray[np.int64]:
+        """Zero where the cell is empty or there is no such column."""
+        if not self.has(role):
+            return np.zeros(len(table), np.int64)
+        sizes = table.integers(self.roles[role], missing=True).fill_null(0)
+        table.refuse(~sizes.is_between(0, 2**32 - 1), self.roles[role], "is negative or too large for a size")
+        return sizes.to_numpy()

@@ -1,0 +1,41 @@
+"""What every adapter hands over: records in Databento's layout, with the symbols of their ids."""
+
+from collections.abc import Generator, Sequence
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from numpy.typing import NDArray
+
+Kind: TypeAlias = Literal["ticks", "minute_bars", "daily"]
+FOREVER = 2**63 - 1
+
+
+class Listing(NamedTuple):
+    """The symbol that an instrument id stands for from `start` until `end`."""
+
+    id: int
+    symbol: str
+    start: int = 0
+    end: int = FOREVER
+
+
+class Batch(NamedTuple):
+    records: NDArray
+    """MBP1 or OHLCV. The next batch may overwrite them."""
+    listings: Sequence[Listing]
+
+
+class Adapter(Protocol):
+    format: str
+    kind: Kind
+    span: tuple[int, int] | None
+    """The times that a header promises: from the first, up to and not including the second."""
+    listings: Sequence[Listing]
+    stamped: str | None
+    """For minute bars: "start", "end", or None if neither the format nor the source says."""
+
+    def batches(self) -> Generator[Batch, None, None]: ...
+
+
+def clock(records: NDArray) -> NDArray:
+    """The times that order the records, as int64."""
+    return records["ts_recv" if "ts_recv" in (records.dtype.names or ()) else "ts_event"].view("i8")

@@ -1,0 +1,74 @@
+"""Count what a file holds, before any contract or calendar filter."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sigmabench.market.readers.adapters import open_file
+from sigmabench.market.readers.dbn_records import LAST, UNDEFINED_PRICE
+from sigmabench.market.readers.events import FOREVER, clock
+from sigmabench.season.sources import Source
+
+COUNTS = (
+    "records", "trades", "quotes", "minute_bars", "daily_values", "volume", "buy_volume", "sell_volume",
+    "valid_quotes", "crossed_quotes", "locked_quotes", "one_sided_quotes",
+)  # fmt: skip
+
+
+def inspect_file(path: Path, source: Source) -> dict[str, Any]:
+    """`crossed_quotes` are those whose bid is at or above the ask, so they include `locked_quotes`."""
+    file = open_file(path, source)
+    counts: Counter[str] = Counter()
+    first, last = FOREVER, -FOREVER
+    if file.kind == "daily":
+        from sigmabench.market.readers.daily import quoted_values
+
+        values = quoted_values(path, source)
+        counts.update(records=len(values), daily_values=len(values))
+        first, last = (int(end(values["ts"].to_numpy())) for end in (np.min, np.max))
+        symbols = set(values["currency"] + " " + values["series"])
+    else:
+        for records, _ in file.batches():
+            counts.update(_ticks(records) if file.kind == "ticks" else _bars(records), records=len(records))
+            times = clock(records)
+            first, last = int(times.min(initial=first)), int(times.max(initial=last))
+        symbols = {listing.symbol for listing in file.listings if listing.symbol}
+    return {
+        "file": str(path),
+        "format": file.format,
+        "kind": file.kind,
+        **{name: int(counts[name]) for name in COUNTS},
+        "first": _written(first) if counts["records"] else None,
+        "last": _written(last) if counts["records"] else None,
+        "symbols": sorted(symbols),
+    }
+
+
+def _written(ts: int) -> str:
+    return f"{np.datetime64(ts, 'ns')}Z"
+
+
+def _bars(records: NDArray) -> dict[str, int]:
+    return {"minute_bars": len(records), "volume": int(records["volume"].sum())}
+
+
+def _ticks(records: NDArray) -> dict[str, int]:
+    traded, finished = records["action"] == ord("T"), records["flags"] & LAST > 0
+    sizes, sides = records["size"][traded], records["side"][traded]
+    bid, ask = records["bid_px_00"][finished], records["ask_px_00"][finished]
+    two_sided = (bid != UNDEFINED_PRICE) & (ask != UNDEFINED_PRICE)
+    counted = {
+        "trades": traded,
+        "quotes": finished | ~traded,
+        "volume": sizes,
+        "buy_volume": sizes[sides == ord("B")],
+        "sell_volume": sizes[sides == ord("A")],
+        "valid_quotes": two_sided & (bid < ask),
+        "crossed_quotes": two_sided & (bid >= ask),
+        "locked_quotes": two_sided & (bid == ask),
+        "one_sided_quotes": ~two_sided,
+    }
+    return {name: int(values.sum()) for name, values in counted.items()}

@@ -1,0 +1,71 @@
+"""Join the rows that several files hold for one contract and session, counting no event twice."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def _cut(table: Any, rows: Any) -> Any:
+    return table._make(column[rows] for column in table)
+
+
+def _joined(tables: Sequence[Any]) -> Any:
+    return tables[0]._make(map(np.concatenate, zip(*tables, strict=True)))
+
+
+def _in_order(table: Any) -> Any:
+    ts = table.ts
+    return _cut(table, np.argsort(ts, kind="stable")) if (ts[1:] < ts[:-1]).any() else table
+
+
+def merge(files: Sequence[Sequence[Any]], empty: Any) -> tuple[Any, Counter[str]]:
+    """One table in order of time, and the counts of `repeated` and `conflicting` rows.
+
+    `files` holds each file's pieces in file order. Where files overlap and differ, the earlier one wins.
+    """
+    counts: Counter[str] = Counter()
+    files = [kept for pieces in files if (kept := [piece for piece in pieces if len(piece.ts)])]
+    if not files:
+        return empty, counts
+    spans = [(min(p.ts.min() for p in pieces), max(p.ts.max() for p in pieces)) for pieces in files]
+    by_start = sorted(range(len(files)), key=spans.__getitem__)
+    if all(spans[a][1] < spans[b][0] for a, b in zip(by_start, by_start[1:], strict=False)):
+        return _in_order(_joined([piece for index in by_start for piece in files[index]])), counts
+    kept = _in_order(_joined(files[0]))
+    for pieces in files[1:]:
+        kept = _add(kept, _in_order(_joined(pieces)), counts)
+    return kept, counts
+
+
+def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
+    low, high = max(kept.ts[0], new.ts[0]), min(kept.ts[-1], new.ts[-1])
+    ours, theirs = ((table.ts >= low) & (table.ts <= high) for table in (kept, new))
+    first, second = (new, kept) if new.ts[0] < kept.ts[0] else (kept, new)
+    touching = low == high and first.ts[0] < low < second.ts[-1]
+    if not ours.any() or not theirs.any():
+        return _in_order(_joined([first, second]))
+    if all(map(np.array_equal, _cut(kept, ours), _cut(new, theirs))):
+        counts["repeated"] += int(theirs.sum())
+        return _in_order(_joined([kept, _cut(new, ~theirs)]))
+    if touching:  # One file stops, and the next goes on, within a single timestamp.
+        return _joined([first, second])
+    # A file may begin or end within a timestamp, so at the overlap's two ends the fuller one counts.
+    stay, take = np.ones(len(kept.ts), bool), ~theirs
+    for edge in (low, high):
+        if (new.ts == edge).sum() > (kept.ts == edge).sum():
+            stay &= kept.ts != edge
+            take |= new.ts == edge
+    inner = [_cut(table, (table.ts > low) & (table.ts < high)) for table in (kept, new)]
+    counts["repeated"] += int((~stay).sum() + (~take).sum())
+    counts["conflicting"] += _unmatched(*inner)
+    return _in_order(_joined([_cut(kept, stay), _cut(new, take)]))
+
+
+def _unmatched(ours: Any, theirs: Any) -> int:
+    """How many rows one table has and the other has not."""
+    import polars as pl
+
+    signed = [pl.DataFrame(t._asdict()).with_columns(sign=sign) for t, sign in ((ours, 1), (theirs, -1))]
+    return int(pl.concat(signed).group_by(ours._fields).agg(pl.sum("sign"))["sign"].abs().sum())

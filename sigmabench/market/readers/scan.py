@@ -1,0 +1,46 @@
+"""What the survey must know of a file, from its header where that is enough."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from sigmabench.market.readers.adapters import open_file
+from sigmabench.market.readers.events import FOREVER, Kind, clock
+from sigmabench.market.readers.symbols import UNNAMED, parse_symbol
+from sigmabench.season.sources import Source
+
+# A file this short is read to its end, checksum included, before any session of it is used.
+SHORT_SPAN = 26 * 3600 * 10**9
+
+
+@dataclass(frozen=True)
+class Outline:
+    kind: Kind
+    start: int = 0
+    end: int = FOREVER
+    declared: bool = False
+    """Whether the span is the header's. If not, it runs from the first row to the last."""
+    order: str = "unchecked"
+    """Or, after a full read: "ascending", "descending" or "mixed"."""
+    symbols: list[str] = field(default_factory=list)
+
+
+def outline(path: Path, source: Source) -> Outline:
+    file = open_file(path, source)
+    if file.kind != "ticks":
+        return Outline(file.kind, *(file.span or ()))
+    order, span = "unchecked", file.span
+    if span is None or span[1] - span[0] > SHORT_SPAN:
+        low, high, rises, falls = FOREVER, -1, False, False
+        last = np.empty(0, np.int64)
+        for batch in file.batches():
+            times = np.concatenate([last, clock(batch.records)])
+            steps, last = np.diff(times), times[-1:]
+            low, high = int(times.min(initial=low)), int(times.max(initial=high))
+            rises, falls = rises or bool((steps > 0).any()), falls or bool((steps < 0).any())
+        order = "ascending" if not falls else "mixed" if rises else "descending"
+        span = span or (min(low, high + 1), high + 1)
+    symbols = {listing.symbol for listing in file.listings}
+    outrights = sorted(symbol for symbol in symbols if symbol == UNNAMED or parse_symbol(symbol))
+    return Outline("ticks", *span, file.span is not None, order, outrights)
