@@ -7,6 +7,7 @@ import click
 
 # Each module lists its top-level commands in COMMANDS.
 MODULES: tuple[str, ...] = (
+    "data",
     "doctor",
     "simulate",
     "stats",
