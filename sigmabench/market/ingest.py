@@ -8,7 +8,7 @@ from sigmabench.market.calendar import HOUR, Calendar, Session, nanoseconds
 from sigmabench.market.quality_record import measure
 from sigmabench.market.readers.daily import read_daily
 from sigmabench.market.readers.feed import Feed
-from sigmabench.market.readers.merging import merge
+from sigmabench.market.readers.merging import merge, union
 from sigmabench.market.readers.minute_bars import read_minute_bars
 from sigmabench.market.readers.routing import Rows, empty_rows
 from sigmabench.market.readers.validation import validate
@@ -47,15 +47,14 @@ def _read_session(
     season: Season, session: Session, feeds: Sequence[Feed]
 ) -> tuple[SessionTape, dict[str, dict[str, Any]]]:
     taken = [feed.take(session) for feed in feeds]
-    tape, records = {}, {}
+    tape, records, nothing = {}, {}, empty_rows()
     for position, contract in enumerate(season.contracts):
         held = [pieces.pop(position) for pieces in taken if position in pieces]
         # Where files overlap, one with quotes comes first: its trades are on the same clock as they are.
         held.sort(key=lambda pieces: not any(len(piece.quotes.ts) for piece in pieces))
-        (trades, of_trades), (quotes, of_quotes), (notes, _) = (
-            merge([[piece[part] for piece in pieces] for pieces in held], empty)
-            for part, empty in enumerate(empty_rows())
-        )
+        trades, of_trades = merge([[piece.trades for piece in pieces] for pieces in held], nothing.trades)
+        quotes, of_quotes = merge([[piece.quotes for piece in pieces] for pieces in held], nothing.quotes)
+        notes = union([[piece.notes for piece in pieces] for pieces in held], nothing.notes)
         overlap = of_trades + of_quotes
         tape[contract.name] = Ticks(trades, quotes)
         records[contract.name] = _record(contract, session, Rows(trades, quotes, notes), feeds) | {
@@ -66,13 +65,18 @@ def _read_session(
     return tape, records
 
 
+def _covered(file: VendorFile) -> tuple[int, int]:
+    margin = 0 if file.declared else _QUIET_ENDS
+    return file.start - margin, file.end + margin
+
+
 def _record(contract: Contract, session: Session, rows: Rows, feeds: Sequence[Feed]) -> dict[str, Any]:
     files, undated = [], False
     for feed in feeds:
         if months := [outright.month for named, outright in feed.listed if named.name == contract.name]:
             files.append(feed.file)
             undated |= not all(months)
-    spans = [(f.start, f.end) if f.declared else (f.start - _QUIET_ENDS, f.end + _QUIET_ENDS) for f in files]
+    spans = [[_covered(file) for file in files if part in file.holds] for part in Ticks._fields]
     midnights = [nanoseconds(day, dt.time(), "UTC") for file in files for day in file.degraded]
     return measure(contract, session, rows, spans) | {
         "files": [file.name for file in files if file.end > session.open],

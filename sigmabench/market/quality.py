@@ -59,9 +59,9 @@ def _gaps(cell: _Cell) -> Faults:
     """Files cover the whole session, and the market is never silent for long."""
     record = cell.record
     if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES:
-        yield "error", f"no file covers {minutes:,} minutes of the session"
+        yield "error", f"no file covers the trades or quotes of {minutes:,} minutes"
     elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES:
-        yield "warning", f"no trade or quote for {minutes:,} minutes; is a holiday missing from the calendar?"
+        yield "warning", f"no quote for {minutes:,} minutes; is a holiday missing from the calendar?"
     if record["degraded"]:
         yield "warning", "the vendor marks the day as degraded"
 
@@ -173,7 +173,8 @@ def findings(season: Season, records: Records) -> list[Finding]:
 def grid(season: Season, records: Records, *, sealed: bool = False) -> list[dict[str, str]]:
     """A row for each session and a column for each contract.
 
-    A cell is "ok", or the worst severity with the checks that found something. Sealed, it is "pass" or "fail".
+    A cell is "ok", or the worst severity with the checks that found something.
+    In a sealed window it is only "pass" or "fail".
     """
     found: dict[tuple[dt.date, str], list[Finding]] = {}
     for finding in findings(season, records):

@@ -1,8 +1,7 @@
 """Measure one contract's session. `quality` judges the figures."""
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -12,6 +11,8 @@ from sigmabench.market.readers.routing import OTHER_MONTH, REASONS, Rows
 from sigmabench.market.tape import Int64, Quotes, Trades
 from sigmabench.season.model import Contract
 
+Spans: TypeAlias = list[tuple[int, int]]
+# A trade is far from the book if it is outside by this share of the price.
 FAR = 0.02
 
 
@@ -45,19 +46,17 @@ def _against_book(trades: Trades, quotes: Quotes) -> tuple[int, int, int]:
     return agree, disagree, far
 
 
-@numba.njit(cache=True, nogil=True)
-def _longest_silence(trades: Int64, quotes: Int64, start: int, end: int) -> int:
-    longest, last, trade = 0, start, 0
-    for row in range(len(quotes) + 1):
-        ts = quotes[row] if row < len(quotes) else end
-        while trade < len(trades) and trades[trade] <= ts:
-            longest, last = max(longest, trades[trade] - last), trades[trade]
-            trade += 1
-        longest, last = max(longest, ts - last), ts
-    return longest
+def _longest_silence(session: Session, ts: Int64) -> int:
+    longest = 0
+    for start, end, _ in session.segments:
+        inside = ts[ts.searchsorted(start) : ts.searchsorted(end)]
+        if not len(inside):
+            inside = np.array([start])
+        longest = max(longest, inside[0] - start, np.diff(inside).max(initial=0), end - inside[-1])
+    return int(longest)
 
 
-def _uncovered(session: Session, spans: Iterable[tuple[int, int]]) -> int:
+def _uncovered(session: Session, spans: Spans) -> int:
     """The session's trading time that lies in none of the spans."""
     missing = 0
     for segment in session.segments:
@@ -68,15 +67,11 @@ def _uncovered(session: Session, spans: Iterable[tuple[int, int]]) -> int:
     return missing
 
 
-def measure(contract: Contract, session: Session, rows: Rows, spans: list[tuple[int, int]]) -> dict[str, Any]:
-    """`spans` are the times covered by the files that list the contract."""
+def measure(contract: Contract, session: Session, rows: Rows, spans: list[Spans]) -> dict[str, Any]:
+    """`spans` are the times covered by the files of the contract's trades, and by those of its quotes."""
     trades, quotes, notes = rows
     grids = [_grid(prices, contract.tick_units) for prices in (trades.price, quotes.bid, quotes.ask)]
     agree, disagree, far = _against_book(trades, quotes)
-    silences = []
-    for start, end, _ in session.segments:
-        inside = [ts[ts.searchsorted(start) : ts.searchsorted(end)] for ts in (trades.ts, quotes.ts)]
-        silences.append(_longest_silence(*inside, start, end))
     return {
         "trades": len(trades.ts),
         "quotes": len(quotes.ts),
@@ -90,6 +85,6 @@ def measure(contract: Contract, session: Session, rows: Rows, spans: list[tuple[
         "sides_agreeing": agree,
         "sides_disagreeing": disagree,
         "trades_far_from_book": far,
-        "longest_gap_seconds": max(silences) // SECOND,
-        "uncovered_seconds": _uncovered(session, spans) // SECOND,
+        "longest_gap_seconds": _longest_silence(session, quotes.ts) // SECOND,
+        "uncovered_seconds": max(_uncovered(session, part) for part in spans) // SECOND,
     }

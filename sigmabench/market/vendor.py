@@ -21,7 +21,7 @@ from sigmabench.season.sources import Source
 __all__ = ["BadFile", "VendorFile", "survey"]
 
 KINDS = ("ticks", "minute_bars", "daily")
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 # A file written this recently could change again without its timestamps moving.
 _SETTLING = SECOND // 50
 
@@ -37,10 +37,11 @@ class VendorFile:
     source: Source
     start: int
     end: int
-    """With `start`, as in `readers.scan.Outline`; so are `declared`, `order` and `symbols`."""
+    """With `start`, as in `readers.scan.Outline`; so are the next four."""
     declared: bool
     order: str
     symbols: tuple[str, ...]
+    holds: tuple[str, ...]
     trade_dates: tuple[dt.date, dt.date]
     degraded: tuple[dt.date, ...]
 
@@ -110,7 +111,7 @@ def _survey_source(
         days = tuple(day for day in degraded[path.parent] if first <= day <= last)
         files.append(
             VendorFile(
-                **outline | {"symbols": tuple(outline["symbols"])},
+                **outline | {name: tuple(outline[name]) for name in ("symbols", "holds")},
                 path=path,
                 name=Path(os.path.relpath(path, base)).as_posix(),
                 sha256=facts["sha256"],

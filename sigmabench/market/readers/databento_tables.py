@@ -33,6 +33,7 @@ class DatabentoTable(TableFile):
     def __init__(self, columns: Columns) -> None:
         super().__init__(columns)
         self.stamped = "start"
+        self._only_id: int | None = None
         if not columns.has("symbol"):
             self.listings = _symbology(self.path)
 
@@ -71,7 +72,7 @@ class DatabentoTable(TableFile):
         if not self.columns.has("symbol") and table.find("instrument_id"):
             # Without symbols, one instrument can still be named by the source or by the file's name.
             ids = table.integers("instrument_id")
-            self._only_id = getattr(self, "_only_id", ids[0])
+            self._only_id = ids[0] if self._only_id is None else self._only_id
             if (ids != self._only_id).any():
                 raise BadFile(
                     self.path,

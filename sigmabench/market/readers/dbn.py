@@ -23,6 +23,7 @@ _SCHEMAS: dict[str, tuple[Kind, np.dtype, int]] = {
     "trades": ("ticks", layouts.TRADE, layouts.RTYPE_TRADE),
     "ohlcv-1m": ("minute_bars", layouts.OHLCV, layouts.RTYPE_OHLCV_1M),
 }
+HOLDS: dict[str, tuple[str, ...]] = {"mbp-1": ("trades", "quotes"), "trades": ("trades",)}
 _WHY_NOT = {
     "tbbo": "has quotes only at trades, and fills need every quote",
     "mbo": "is order-level data",
@@ -98,7 +99,8 @@ class DbnFile:
         self.kind, self._layout, self._rtype = _SCHEMAS[schema]
         self.format = f"DBN {metadata.version}, {schema}"
         self.span = (metadata.start, metadata.end) if metadata.end else None
-        self.listings: Any = self._listings(metadata)
+        self.holds = HOLDS.get(schema, ())
+        self.listings = self._listings(metadata)
 
     def _metadata(self, content: Any) -> databento_dbn.Metadata:
         prelude = content.read(8)

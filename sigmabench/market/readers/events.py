@@ -29,9 +29,13 @@ class Adapter(Protocol):
     kind: Kind
     span: tuple[int, int] | None
     """The times that a header promises: from the first, up to and not including the second."""
-    listings: Sequence[Listing]
+    holds: tuple[str, ...]
+    """Of "trades" and "quotes", those that its format has."""
     stamped: str | None
     """For minute bars: "start", "end", or None if neither the format nor the source says."""
+
+    @property
+    def listings(self) -> Sequence[Listing]: ...
 
     def batches(self) -> Generator[Batch, None, None]: ...
 

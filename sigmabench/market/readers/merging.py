@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 
 def _cut(table: Any, rows: Any) -> Any:
@@ -31,12 +33,22 @@ def merge(files: Sequence[Sequence[Any]], empty: Any) -> tuple[Any, Counter[str]
         return empty, counts
     spans = [(min(p.ts.min() for p in pieces), max(p.ts.max() for p in pieces)) for pieces in files]
     by_start = sorted(range(len(files)), key=spans.__getitem__)
-    if all(spans[a][1] < spans[b][0] for a, b in zip(by_start, by_start[1:], strict=False)):
+    if all(spans[a][1] < spans[b][0] for a, b in pairwise(by_start)):
         return _in_order(_joined([piece for index in by_start for piece in files[index]])), counts
     kept = _in_order(_joined(files[0]))
     for pieces in files[1:]:
         kept = _add(kept, _in_order(_joined(pieces)), counts)
     return kept, counts
+
+
+def union(files: Sequence[Sequence[Any]], empty: Any) -> Any:
+    """Each distinct row as often as the file with the most of it has it, in no particular order."""
+    tables = [table for pieces in files if len((table := _joined(pieces)).ts)]
+    if all(a.ts.max() < b.ts.min() for a, b in pairwise(tables)):
+        return _joined([empty, *tables])
+    nth = pl.int_range(pl.len()).over(empty._fields)
+    rows = pl.concat([pl.DataFrame(table._asdict()).with_columns(nth=nth) for table in tables]).unique()
+    return empty._make(rows[name].to_numpy() for name in empty._fields)
 
 
 def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
@@ -65,7 +77,5 @@ def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
 
 def _unmatched(ours: Any, theirs: Any) -> int:
     """How many rows one table has and the other has not."""
-    import polars as pl
-
     signed = [pl.DataFrame(t._asdict()).with_columns(sign=sign) for t, sign in ((ours, 1), (theirs, -1))]
     return int(pl.concat(signed).group_by(ours._fields).agg(pl.sum("sign"))["sign"].abs().sum())

@@ -1,6 +1,7 @@
 """What the survey must know of a file, from its header where that is enough."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ class Outline:
     """Whether the span is the header's. If not, it runs from the first row to the last."""
     order: str = "unchecked"
     """Or, after a full read: "ascending", "descending" or "mixed"."""
-    symbols: list[str] = field(default_factory=list)
+    symbols: Sequence[str] = ()
+    holds: Sequence[str] = ()
 
 
 def outline(path: Path, source: Source) -> Outline:
@@ -43,4 +45,4 @@ def outline(path: Path, source: Source) -> Outline:
         span = span or (min(low, high + 1), high + 1)
     symbols = {listing.symbol for listing in file.listings}
     outrights = sorted(symbol for symbol in symbols if symbol == UNNAMED or parse_symbol(symbol))
-    return Outline("ticks", *span, file.span is not None, order, outrights)
+    return Outline("ticks", *span, file.span is not None, order, outrights, file.holds)

@@ -41,6 +41,9 @@ class TableFile:
         self.listings: list[Listing] = []
         self._ids: dict[str, int] = {}
         self.kind = self._kind()
+        self.holds = tuple(
+            part for part, role in (("trades", "price"), ("quotes", "bid")) if columns.has(role)
+        )
 
     def _kind(self) -> Kind:
         columns = self.columns
@@ -58,8 +61,9 @@ class TableFile:
         if is_daily(columns):
             return "daily"
         raise columns.lacks(
-            "has no columns that mark it as trades (price, size), quotes (bid, ask), minute bars (open, high, "
-            "low, close, volume) or daily values (ticker, date, value): give its `columns` or its `header`"
+            "has no columns that mark it as trades (price, size), quotes (bid, ask), minute bars "
+            "(open, high, low, close, volume) or daily values (ticker, date, value): "
+            "give its `columns` or its `header`"
         )
 
     def batches(self) -> Generator[Batch, None, None]:
