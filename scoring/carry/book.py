@@ -66,9 +66,11 @@ def label(market: Market, settings: CarrySettings, fitted: Parts) -> Parts:
     month_start = np.searchsorted(months, months)
     textbook = carry_weights(premium.known_at(times), settings.legs)[month_start]
 
-    prices = np.log(spot.values[rows])
-    moves = np.diff(prices, axis=0, append=prices[-1:])
-    carry = accruing[rows] * np.diff(dates, append=dates[-1:]).astype(np.float64)[:, None] / DAYS_PER_MONTH
+    # Simple returns, which are what a position earns. In logs, every short would gain half the variance.
+    prices = spot.values[rows]
+    moves = np.diff(prices, axis=0, append=prices[-1:]) / prices
+    months_held = np.diff(dates, append=dates[-1:]).astype(np.float64)[:, None] / DAYS_PER_MONTH
+    carry = (1 + moves) * np.expm1(accruing[rows] * months_held)
     days = {
         "date": dates,
         "time": times,
@@ -87,7 +89,7 @@ def scored_days(case: Case) -> pl.DataFrame:
 
 
 class Earnings(NamedTuple):
-    """Log returns: a row for each day from one fixing to the next, and a column for each currency."""
+    """Returns: a row for each day from one fixing to the next, and a column for each currency."""
 
     spot: Floats
     carry: Floats

@@ -60,9 +60,9 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     metric, line = _metric(net, settings), _metric(textbook_net, settings)
     effect = _gain(metric, line)
 
+    stricter_level = verdicts.level / settings.stopping_allowance
     p_value = error = interval = None
     if effect is not None:
-        # The error of a flat book's effect is not this test's to give: it has no Sharpe ratio.
         test = stats.paired_sharpe_test(net, textbook_net, rng=case.rng("H3"), resamples=verdicts.resamples)
         p_value = test.p_value
         if test.standard_error:
@@ -98,6 +98,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
                 "tail_at_equal_volatility", agent.tail_in_deviations, textbook.tail_in_deviations, guard=True
             ),
             stats.clause("sharpe_gain_p_value", p_value, "<", verdicts.level, guard=True),
+            stats.clause("sharpe_gain_despite_stopping", p_value, "<", stricter_level, guard=True),
         ],
         gains=days.select("ts", gain="net"),
         contracts=contracts,

@@ -38,7 +38,7 @@ class ExitsSettings(Settings):
     steps: Annotated[int, Field(ge=2, le=500)] = 50
     history: Annotated[int, Field(ge=100, le=50_000)] = 3_000
     grid_tolerance: PositiveFloat = 0.005
-    """In price units. Profits are about 5."""
+    """In price units. Profits are about 3."""
 
 
 def fit(train: Market, settings: ExitsSettings) -> Parts:

@@ -95,7 +95,7 @@ class Regimes(NamedTuple):
         return Mixture(weights, *(np.broadcast_to(part, weights.shape) for part in self[:2]))
 
     def perturbed(self, rng: np.random.Generator, *, mean: float, deviation: float, odds: float) -> "Regimes":
-        """Means move by `mean` deviations, deviations by a lognormal factor, and so do the odds of staying."""
+        """Means move by `mean` deviations; deviations and the odds of staying, by lognormal factors."""
         shape = self.means.shape
         deviations = self.deviations * rng.lognormal(0, deviation, shape)
         weights = self.transitions * np.exp(np.eye(shape[1]) * rng.normal(0, odds, (*shape, 1)))
