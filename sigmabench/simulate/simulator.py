@@ -73,7 +73,7 @@ class Simulator:
                 lambda session: session_bars(self.season, session, self.tape(session.date), self.thresholds)
             ),
             daily=cache(lambda: self.daily(window)),
-            key=derive(self._secrets[window], "window", window),
+            key=derive(self._secrets[window], "season", "tasks", window),
         )
 
     @property

@@ -20,9 +20,9 @@ PARENT_BARS = 3.0
 IMBALANCE_BARS = 1.5
 REAL_ORDER_SIZE = 4.2
 SPREAD_CHANGES = 2_000
-DOLLAR_SHARE, INDEX_DOLLAR_SHARE = 0.655, 0.9
+DOLLAR_SHARE, INDEX_DOLLAR_SHARE = 0.68, 0.9
 # The published costs fix the mean absolute return of a bar. With fat tails that takes more variance.
-FAT_TAILS = 1.04
+FAT_TAILS = 1.03
 _NORMALS = np.array([NormalDist().inv_cdf(p) for p in (np.arange(2000) + 0.5) / 2000])
 
 
