@@ -2,6 +2,7 @@
 every part is picked from a fixed list or found in the bundle, and none is copied from the report."""
 
 import builtins
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -21,8 +22,11 @@ CODES = {
     "memory_limit": "the strategy used more memory than memory_mb",
     "process_limit": "the strategy had more processes and threads than the limit",
     "scratch_limit": "the strategy wrote more files than scratch_mb holds",
+    "work_limit": "the job's work folder grew past work_mb",
     "output_limit": "the strategy printed more than output_kb",
 }
+# A line number is a message too, so a file of endless blank lines must not make it a longer one.
+_LAST_LINE = 10_000
 EXCEPTIONS = tuple(
     name
     for name, kind in vars(builtins).items()
@@ -59,7 +63,8 @@ def reported_failure(report: Any, bundle: Path) -> Failure:
                 found["file"] = str(sources[name].relative_to(bundle))
                 with sources[name].open(encoding="latin-1") as source:
                     found["line"] = next(
-                        (number for number, _ in enumerate(source, 1) if number == line), None
+                        (number for number, _ in enumerate(islice(source, _LAST_LINE), 1) if number == line),
+                        None,
                     )
                 break
     return found

@@ -142,6 +142,11 @@ class _Lockstep:
             raise _Ended("invalid_declaration", str(error)) from None
         except InvalidAnswer as error:
             raise _Ended("invalid_answer", f"call {self.calls}: {error}") from None
+        except (_Ended, Failed, PlatformFault):
+            raise
+        except Exception as error:
+            # Only its name, since libraries quote data in their messages.
+            raise PlatformFault(f"the replay's data could not be served: {type(error).__name__}") from error
 
     def _start_up(self, message: Message) -> Any:
         try:

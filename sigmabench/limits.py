@@ -9,6 +9,8 @@ class Limits(Settings):
     memory_mb: PositiveInt = 4096
     processes: PositiveInt = 128
     scratch_mb: PositiveInt = 512
+    work_mb: PositiveInt = 2048
+    """An agent job's work folder."""
     output_kb: PositiveInt = 1024
     startup_seconds: PositiveFloat = 300
     call_seconds: PositiveFloat = 60

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 
 from sandbox.isolation.job import HOST_SOCKET, WORK, Job
-from sandbox.isolation.launch import launch
+from sandbox.isolation.launch import launched
 from sandbox.isolation.running import Running
 from sigmabench.errors import BadInput, PlatformFault
 from sigmabench.limits import Limits
@@ -25,7 +25,7 @@ BACKENDS = ("bubblewrap", "docker")
 
 def start(job: Job, backend: str | None = None) -> AbstractContextManager[Running]:
     """Start the job. Enter and leave the block in one thread, since the sandbox dies with that thread."""
-    return launch(job, choose_backend(backend))
+    return launched(job, choose_backend(backend))
 
 
 def choose_backend(backend: str | None = None) -> str:
@@ -42,7 +42,7 @@ def problem(backend: str) -> str | None:
     if sys.platform != "linux":
         return f"{backend} needs Linux as the host"
     try:
-        with launch(Job(command=["python", "-S", "-c", ""], limits=Limits()), backend) as running:
+        with launched(Job(command=["python", "-S", "-c", ""], limits=Limits()), backend) as running:
             running.wait(60)
     except PlatformFault as error:
         return str(error)

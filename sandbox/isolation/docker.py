@@ -1,7 +1,7 @@
 """The Docker backend: one container of the runtime image, on this machine's engine."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import docker
@@ -38,9 +38,9 @@ class Docker:
         self.environment = {"PATH": "/opt/runtime/bin:/usr/bin:/bin"}
         scratch = f"rw,exec,nosuid,nodev,mode=1777,size={limits.scratch_mb}m"
         memory = (limits.memory_mb + _HEADROOM_MB) * MB
-        with engine_faults():
-            self._client = docker.from_env()
-            self._container = self._client.containers.create(
+        with engine_faults(), ExitStack() as stack:
+            client = stack.enter_context(closing(docker.from_env()))
+            self._container = client.containers.create(
                 image_name(),
                 ["/opt/runtime/bin/python", *init],
                 user="{}:{}".format(*sandbox_user()),
@@ -59,13 +59,13 @@ class Docker:
                 log_config=LogConfig(type="none"),
                 auto_remove=True,
             )
-            try:
-                # Only the init writes here: the command's output goes straight to the host.
-                self._errors = self._container.attach(stream=True)
-                self._container.start()
-            except BaseException:
-                self._remove()
-                raise
+            stack.callback(self._remove)
+            # Only the init writes here: the command's output goes straight to the host.
+            self._errors = self._container.attach(stream=True)
+            # The stream's own close() shuts its socket down and leaves it open.
+            stack.callback(self._errors._response.close)
+            self._container.start()
+            self._cleanup = stack.pop_all()
 
     def trouble(self) -> str | None:
         with engine_faults(), suppress(NotFound):
@@ -76,14 +76,9 @@ class Docker:
 
     def kill(self) -> None:
         with engine_faults():
-            self._remove()
+            self._cleanup.close()
 
     def _remove(self) -> None:
-        try:
+        # The engine objects if the container is gone or going. The watch checks for itself that it has.
+        with suppress(APIError):
             self._container.remove(force=True)
-        except APIError as error:
-            # Gone already, or going.
-            if error.status_code not in (404, 409):
-                raise
-        finally:
-            self._client.close()

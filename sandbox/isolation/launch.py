@@ -34,6 +34,7 @@ _ENVIRONMENT = {
     # With one hash seed and one thread, answers do not depend on the run or on the machine's cores.
     "PYTHONHASHSEED": "0",
     **{f"{pool}_THREADS": "1" for pool in _THREAD_POOLS},
+    "LOKY_MAX_CPU_COUNT": "1",
     # Each call's buffer is reused from the heap, instead of being faulted in page by page.
     "MALLOC_MMAP_THRESHOLD_": str(16 * MB),
     "MALLOC_TRIM_THRESHOLD_": str(32 * MB),
@@ -41,7 +42,7 @@ _ENVIRONMENT = {
 
 
 @contextmanager
-def launch(job: Job, backend: str) -> Iterator[Running]:
+def launched(job: Job, backend: str) -> Iterator[Running]:
     with ExitStack() as stack:
         try:
             running = _start(job, backend, stack)
@@ -88,8 +89,9 @@ def _start(job: Job, backend: str, stack: ExitStack) -> Running:
 
 
 def _homes() -> list[Path]:
-    named = os.environ.get("SIGMABENCH_HOME")
-    return [Path.home(), *([Path(named).expanduser()] if named else [])]
+    named = os.environ.get("SIGMABENCH_HOME") or "~"
+    # Unlike Path.expanduser, this accepts a user whom the password file does not know.
+    return [Path(os.path.expanduser(folder)) for folder in ("~", named)]  # noqa: PTH111
 
 
 def _accept(listener: socket.socket, box: Box, backend: str) -> socket.socket:
@@ -124,33 +126,47 @@ def _mounts(job: Job, control: Path, hidden: list[Path], stack: ExitStack) -> li
     return mounts
 
 
+def _closed(path: Path) -> bool:
+    try:
+        mode = path.lstat().st_mode
+    except FileNotFoundError:
+        return False
+    needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
+    return mode & needed != needed
+
+
 def _readable(source: Path, hidden: list[Path], stack: ExitStack) -> Path:
     """`source`, or a copy where root keeps it from the sandbox's user, as a umask of 077 does."""
-
-    def closed(path: Path) -> bool:
-        try:
-            mode = path.lstat().st_mode
-        except FileNotFoundError:
-            return False
-        needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
-        return mode & needed != needed and "__pycache__" not in path.parts
-
-    if os.geteuid() != 0 or not any(map(closed, (source, *source.rglob("*")))):
+    if os.geteuid() != 0:
+        return source
+    if not any(_closed(path) for path in (source, *source.rglob("*")) if "__pycache__" not in path.parts):
         return source
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sigmabench-")), source.name)
-    left_out = {folder.resolve() for folder in hidden}
-    if source.is_dir():
-        shutil.copytree(source, copy, True, lambda at, names: [n for n in names if Path(at, n) in left_out])
-    else:
-        shutil.copy(source, copy)
-    for path in (copy, *copy.rglob("*")):
-        os.chown(path, *sandbox_user(), follow_symlinks=False)
+    _copy_openly(source, copy, {folder.resolve() for folder in hidden})
     return copy
+
+
+def _copy_openly(source: Path, copy: Path, hidden: set[Path]) -> None:
+    if source.is_symlink():
+        copy.symlink_to(source.readlink())
+    elif source.is_dir():
+        copy.mkdir()
+        copy.chmod(0o755)
+        for path in set(source.iterdir()) - hidden:
+            _copy_openly(path, copy / path.name, hidden)
+    elif not source.is_file():
+        return
+    elif _closed(source) or source.stat().st_dev != copy.parent.stat().st_dev:
+        shutil.copyfile(source, copy)
+        copy.chmod(0o755)
+    else:
+        copy.hardlink_to(source)
 
 
 def _order(job: Job, box: Box) -> dict[str, Any]:
     path = os.pathsep.join(filter(None, (inside.LIBRARY, box.environment.get("PYTHONPATH"))))
-    resources = {"RLIMIT_CORE": 0, "RLIMIT_NOFILE": 1024, "RLIMIT_FSIZE": job.limits.scratch_mb * MB}
+    largest_file = max(job.limits.scratch_mb, job.limits.work_mb if job.work else 0) * MB
+    resources = {"RLIMIT_CORE": 0, "RLIMIT_NOFILE": 1024, "RLIMIT_FSIZE": largest_file}
     if not box.counts_processes:
         resources["RLIMIT_NPROC"] = process_cap(job.limits)
     return {

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ _FIELD = re.compile(rb"^(Threads|RssAnon|VmSwap|VmPTE|Pss_Anon|SwapPss):\s+(\d+)
 # The kernel's memory behind a file, and behind a socket with a full buffer of the default size.
 _FILE_BYTES = 1024
 _SOCKET_BYTES = 256 * 1024
+_BLOCK_BYTES = 4096
+_DEEPEST = 100
 
 
 class Reading(NamedTuple):
@@ -66,5 +69,27 @@ class Meter:
     def _text(self, path: str) -> bytes:
         try:
             return (self._proc / path).read_bytes()
-        except (FileNotFoundError, ProcessLookupError, PermissionError):
+        except OSError:
+            # The process has just ended, or has closed this file to others.
             return b""
+
+
+def outgrows(folder: Path, limit: int) -> bool:
+    """Whether a folder holds more bytes than `limit`. One that is too deep or closed to be measured does."""
+    size, unread = 0, [(folder, 0)]
+    while unread:
+        parent, depth = unread.pop()
+        try:
+            with os.scandir(parent) as entries:
+                for entry in entries:
+                    with suppress(FileNotFoundError):
+                        size += max(entry.stat(follow_symlinks=False).st_blocks * 512, _BLOCK_BYTES)
+                    if size > limit or depth > _DEEPEST:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        unread.append((Path(entry), depth + 1))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return True
+    return False

@@ -9,22 +9,25 @@ import time
 from contextlib import suppress
 
 from sandbox.isolation.job import MB, Box, Job
-from sandbox.isolation.meter import Meter
+from sandbox.isolation.meter import Meter, outgrows
 from sigmabench.errors import PlatformFault
 
 _LOOK_SECONDS = 0.025
+_WORK_SECONDS = 2
 _STOP_SECONDS = 120
 
 
 class Running:
     """The job's state. All of it is final once `stop` has returned."""
 
-    def __init__(self, job: Job, backend: str, box: Box, control: socket.socket, output: int, meter: Meter):
+    def __init__(
+        self, job: Job, backend: str, box: Box, control: socket.socket, output: int, meter: Meter
+    ) -> None:
         self.backend = backend
         self.exit_code: int | None = None
         """The command's, negative for a signal. None if it was stopped first."""
         self.breach: str | None = None
-        """memory_limit, process_limit, scratch_limit or output_limit. A breach ends the job."""
+        """memory_limit, process_limit, scratch_limit, work_limit or output_limit. It ends the job."""
         self.peak_memory = 0
         self._job, self._box, self._control, self._output, self._meter = job, box, control, output, meter
         self._printed = bytearray()
@@ -67,7 +70,7 @@ class Running:
         events = select.poll()
         events.register(self._control, select.POLLIN)
         events.register(self._output, select.POLLIN)
-        due = 0.0
+        due = work_due = 0.0
         while not self.breach:
             ready = dict(events.poll(max(due - time.monotonic(), 0) * 1000))
             if self._output in ready and not self._read_output():
@@ -76,6 +79,10 @@ class Running:
             if over or time.monotonic() >= due:
                 self._look()
                 due = time.monotonic() + _LOOK_SECONDS
+            if self._job.work and (over or time.monotonic() >= work_due):
+                if outgrows(self._job.work, self._job.limits.work_mb * MB):
+                    self.breach = self.breach or "work_limit"
+                work_due = time.monotonic() + _WORK_SECONDS
             if over:
                 with suppress(ConnectionError, ValueError):
                     self.exit_code = int(self._control.recv(16))
@@ -94,6 +101,10 @@ class Running:
         limits, used = self._job.limits, self._meter.read()
         if used.memory > limits.memory_mb * MB and 1 < used.processes <= limits.processes:
             used = self._meter.read(share_pages=True)
+            if used.memory > limits.memory_mb * MB:
+                # Between vfork and exec a child shows all of its parent's memory as its own.
+                time.sleep(_LOOK_SECONDS)
+                used = self._meter.read(share_pages=True)
         self.peak_memory = max(self.peak_memory, used.memory)
         if used.processes > limits.processes:
             self.breach = "process_limit"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sigmabench.errors import PlatformFault
 from sigmabench.market.feed_declaration import read_declaration
 from sigmabench.market.feed_streams import Stream
 from sigmabench.market.minutes import MinuteBars, minute_bars
@@ -17,11 +18,6 @@ from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Message, Question, Questions
 from sigmabench.sdk import DataSpec
 from sigmabench.sdk.ticks import Layout
-
-# An answer that trips a task's check must not count as a platform fault, which would be a free trial.
-_TRIPPED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-# Fixed, since a width taken from the data would tell of names that are yet to come.
-_CURRENCY = "U16"
 
 
 class Feed:
@@ -55,7 +51,10 @@ class Feed:
                 answer = yield data.message(question)
                 try:
                     question = self._questions.send(answer)
-                except _TRIPPED as error:
+                except (StopIteration, InvalidAnswer, PlatformFault, OSError, MemoryError):
+                    raise
+                except Exception as error:
+                    # An answer that trips a task's check must not pass for a fault, which is a free trial.
                     raise InvalidAnswer(f"the task cannot use this answer: {error!r}") from error
         except StopIteration as finished:
             self.answers = finished.value
@@ -114,7 +113,8 @@ class _Data:
 def _daily(market: Market, spec: DataSpec) -> Stream:
     values = market.daily().filter(pl.col("series").is_in(spec.daily)).sort("ts", maintain_order=True)
     series = f"U{max(map(len, DAILY_SERIES))}"
-    stream = Stream({"ts": "i8", "date": "M8[D]", "value": "f8", "currency": _CURRENCY, "series": series})
+    currency = f"U{max(map(len, ['USD', *values['currency'].unique()]))}"
+    stream = Stream({"ts": "i8", "date": "M8[D]", "value": "f8", "currency": currency, "series": series})
     stream.add({name: values[name].to_numpy() for name in stream.fields})
     return stream
 

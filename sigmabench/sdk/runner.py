@@ -29,11 +29,11 @@ class Unusable(Exception):
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufUO":
-        return (value.astype(float) if value.dtype.kind == "f" else value).tolist()
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufUO":
+        return (array.astype(float) if array.dtype.kind == "f" else array).tolist()
     if isinstance(value, Mapping):
         return dict(value)
-    raise TypeError(f"an answer cannot hold a {type(value).__name__}")
+    raise TypeError(f"a {type(value).__name__} cannot be sent to the host")
 
 
 _encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
@@ -62,13 +62,13 @@ class Host:
             filled += more
         return buffer
 
-    def reply(self, value: Any, kind: int = wire.ANSWER) -> None:
+    def reply(self, value: Any, kind: int = wire.ANSWER, unfit: str = "invalid_answer") -> None:
         try:
             body = _encode(value).encode()
         except (TypeError, ValueError, RecursionError) as error:
-            raise Unusable("invalid_answer", str(error)) from None
+            raise Unusable(unfit, str(error)) from None
         if len(body) > wire.LONGEST_ANSWER:
-            raise Unusable("invalid_answer", f"an answer takes at most {wire.LONGEST_ANSWER} bytes as JSON")
+            raise Unusable(unfit, f"a reply takes at most {wire.LONGEST_ANSWER} bytes as JSON")
         self._socket.sendall(wire.OUTWARD.pack(kind, self._received, len(body)) + body)
 
 
@@ -99,7 +99,7 @@ def declaration(strategy: Strategy) -> dict[str, Any]:
 def converse(host: Host) -> None:
     has_pack, _ = host.receive()
     strategy = load()
-    host.reply(declaration(strategy))
+    host.reply(declaration(strategy), unfit="invalid_declaration")
 
     (name, contracts, costs, facts, layout), _ = host.receive()
     terms = {contract["name"]: Record(**contract) for contract in contracts}

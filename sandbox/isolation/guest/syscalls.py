@@ -34,7 +34,7 @@ REFUSED = {
     # A filter cannot read its flags. The C library then falls back on clone, whose flags it can.
     "clone3": (435, 435),
 }
-CHECKED = {"clone": (56, 220), "mmap": (9, 222), "socket": (41, 198)}
+CHECKED = {"clone": (56, 220), "mmap": (9, 222), "socket": (41, 198), "prlimit64": (302, 261)}
 CLONE_NEWUSER = 0x10000000
 X32_CALLS = 0x40000000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
@@ -62,6 +62,8 @@ def _program() -> list[Step]:
         steps += _when(numbers[column], REFUSE)
     steps += _when(CHECKED["clone"][column], *_refuse_flags(0, CLONE_NEWUSER))
     steps += _when(CHECKED["mmap"][column], *_refuse_flags(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS))
+    # Process 1 runs as the same user, and its limits are not the command's to lower.
+    steps += _when(CHECKED["prlimit64"][column], (LOAD, 0, 0, ARGUMENTS), *_when(1, REFUSE), ALLOW)
     # A network namespace confines these families. It does not confine all others, such as vsock.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     allowed = [step for family in families for step in _when(family, ALLOW)]
