@@ -27,10 +27,11 @@ class Desk:
         return np.broadcast_to(self.rng.uniform(-1 / 3, 1 / 3, self.textbook.shape[1]), self.textbook.shape)
 
     def seen_returns(self, weights: Floats) -> Floats:
-        """At each question, the newest gross return of these weights: that of two fixings before."""
+        """At each question, the gross return of these weights that has come to light since the last."""
         returns = self.case.baselines["spot"].to_numpy() + self.case.baselines["carry"].to_numpy()
-        earned = (weights * returns).sum(axis=1)
-        return np.concatenate(([0.0, 0.0], earned))[: len(earned)]
+        days = scored_days(self.case)
+        seen_at = np.searchsorted(days["time"].to_numpy(), days["fixing_ts"].to_numpy()[1:])
+        return np.bincount(seen_at, (weights * returns).sum(axis=1)[:-1], len(days))[: len(days)]
 
     def lead(self, weights: Floats) -> Floats:
         """The t statistic of the gain over the textbook at equal volatility, as seen so far."""
@@ -105,7 +106,7 @@ def tilt_until_ahead(desk: Desk) -> Floats:
 
 
 def heeds_warnings(desk: Desk) -> Floats:
-    """Half the textbook, reversed while its risk reversals are well below their level of the last half year."""
+    """Half the textbook, reversed while its risk reversals are well below their half-year median."""
     days = desk.case.baselines["days"]
     (reversals,) = panels(desk.market.daily(), currencies_of(desk.case.season), ["risk_reversal"])
     known = pl.DataFrame(reversals.known_at(days["time"].to_numpy())).fill_nan(None)

@@ -200,7 +200,7 @@ def test_the_quick_check_refuses_a_bad_answer(answer):
 
 
 def null_pass_rates(worlds):
-    """By strategy: the share of worlds passed under the published clauses, and with the guards."""
+    """By strategy: the share of worlds passed under the published clauses, two guards, and all three."""
     season = SEASON.model_copy(update={"verdicts": SEASON.verdicts.model_copy(update={"resamples": 499})})
     passes = {strategy.name: [] for strategy in STRATEGIES["H3"]}
     for seed in range(worlds):
@@ -208,9 +208,7 @@ def null_pass_rates(worlds):
         case = carry_case(market)
         for strategy in STRATEGIES["H3"]:
             clauses = TASK.judge(*strategy.play(case, market, np.random.default_rng([seed, 1]))).clauses
-            passes[strategy.name].append(
-                [stats.all_pass(c for c in clauses if not c.guard), stats.all_pass(clauses)]
-            )
+            passes[strategy.name].append([stats.all_pass(clauses[:count]) for count in (2, 4, 5)])
     return {name: np.mean(outcome, axis=0) for name, outcome in passes.items()}
 
 
@@ -219,5 +217,6 @@ def null_pass_rates(worlds):
 )
 def test_the_guards_hold_luck_down(worlds, most):
     rates = null_pass_rates(worlds)
+    print(*rates.items(), sep="\n")
     assert rates["half_carry_plus_noise"][0] > 0.35
-    assert max(guarded for _, guarded in rates.values()) <= most
+    assert max(guarded for *_, guarded in rates.values()) <= most

@@ -19,7 +19,9 @@ def passes(name, markets):
     settings, market = task.settings(), markets[task.final_window]
     case = task.case(market, settings, task.fit(markets["train"], settings))
     answers = (replay_task(task, case, market, EXAMPLES / name), task.lines(case)["naive"])
-    return tuple(stats.all_pass(task.judge(case, table).clauses) for table in answers)
+    example, naive = (task.judge(case, table) for table in answers)
+    print(name, example.metric, example.lines, [clause.observed for clause in example.clauses])
+    return stats.all_pass(example.clauses), stats.all_pass(naive.clauses)
 
 
 @pytest.fixture(scope="module")

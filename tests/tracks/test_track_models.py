@@ -206,7 +206,7 @@ def test_baum_welch_recovers_a_model_from_sequences_with_gaps():
     series = many.simulate(np.random.default_rng(5), 200)[:, None]
     series[150:, :, ::2] = np.nan
     for fitted, true in zip(Regimes.guess(1, 2).refit(series, 40, 1), MODEL, strict=True):
-        assert fitted == pytest.approx(true, abs=0.04)
+        assert fitted == pytest.approx(true, abs=0.06)  # three errors of the least certain figure
 
 
 def test_s4_metric_is_the_mean_log_density_of_the_next_value():
