@@ -6,21 +6,67 @@ from typing import Any
 import click
 
 from pipelines.cli.common import command
+from sigmabench.errors import BadInput
+
+FILE = click.Path(path_type=Path)
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("more_bars", metavar="", nargs=-1, type=FILE)
 @click.option("--seed", type=int, help="Make the same files every time. The season is then a rehearsal.")
 @click.option("--size", type=click.Choice(["tiny", "demo", "full"]), default="demo", show_default=True)
 @click.option("--sessions", type=int, help="Sessions in all three windows together.")
 @click.option("--world", type=click.Choice(["planted", "null"]), default="planted", show_default=True)
+@click.option(
+    "--null-share",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Add a null twin, to which this share of the runs is assigned in secret.",
+)
+@click.option(
+    "--from-bars", metavar="FILE...", multiple=True, type=FILE, help="Follow these real minute bars."
+)
+@click.option(
+    "--timezone", default="UTC", show_default=True, help="The zone of the bars' times, if they name none."
+)
+@click.option(
+    "--stamped",
+    type=click.Choice(["start", "end"]),
+    help="The end of its minute at which a bar is stamped, if the daily break does not show it.",
+)
 @command
-def simulate(folder: Path, seed: int | None, size: str, sessions: int | None, world: str) -> dict[str, Any]:
+def simulate(
+    folder: Path, more_bars: tuple[Path, ...], from_bars: tuple[Path, ...], world: str, **options: Any
+) -> dict[str, Any]:
     """Write simulated vendor files and DIR/season.toml."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from sigmabench.market.calendar import Calendar
+    from sigmabench.season import WINDOWS, load_season
     from sigmabench.simulate import WORLDS, write_simulation
 
-    path = write_simulation(folder, seed=seed, size=size, sessions=sessions, world=WORLDS[world])
-    return {"season_file": str(path)}
+    # A click option takes one value, so the files after the first arrive as arguments.
+    if more_bars and not from_bars:
+        raise BadInput(f"unexpected argument {more_bars[0]}; files of minute bars follow --from-bars")
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        sessions = bar.add_task("Simulating sessions", total=None)
+        path = write_simulation(
+            folder,
+            world=WORLDS[world],
+            from_bars=from_bars + more_bars,
+            progress=lambda done, total: bar.update(sessions, completed=done, total=total),
+            **options,
+        )
+    season = load_season(path)
+    return {
+        "season_file": str(path),
+        "season": season.name,
+        "data": season.label,
+        "contracts": [contract.name for contract in season.contracts],
+        "sessions": {window: len(Calendar(season).sessions(window)) for window in WINDOWS},
+    }
 
 
 COMMANDS = [simulate]

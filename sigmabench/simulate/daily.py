@@ -1,6 +1,6 @@
 """Daily spot, forwards, option volatilities and rates, with carry and its crashes.
 
-While there are ticks, spot is read off the futures and nothing crashes. Before and after, days are drawn here.
+While there are ticks, spot is read off the futures and nothing crashes. Other days are drawn here.
 """
 
 import datetime as dt

@@ -1,10 +1,11 @@
 """Ticks and minute bars as Databento delivers them: zstd DBN, split at UTC midnight, with symbol mappings."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import databento_dbn as dbn
 import numba
@@ -12,14 +13,15 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from sigmabench.market.calendar import DAY, HOUR, nanoseconds
+from sigmabench.market.calendar import DAY, HOUR, MINUTE, nanoseconds
+from sigmabench.market.minutes import MinuteBars
 from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, RTYPE_MBP1, RTYPE_OHLCV_1M
+from sigmabench.market.readers.symbols import MONTH_CODES
 from sigmabench.market.tape import Int64, Quotes, Ticks, Trades
 from sigmabench.records.files import replacing
 from sigmabench.season import Contract
 from sigmabench.simulate.facts import DOLLAR_INDEX, FACTS
 
-MONTH_CODES = "FGHJKMNQUVXZ"
 TRADED, MODIFIED, BID_SIDE, ASK_SIDE, NO_SIDE = b"TMBAN"
 TRANSIT = 150_000
 MBP1_WORDS = MBP1.itemsize // 4
@@ -61,16 +63,8 @@ class Instrument(NamedTuple):
         return (list(FACTS).index(self.contract.name) + 1) * 10_000 + self.year % 100 * 100 + self.month
 
 
-class MinuteBars(NamedTuple):
-    """Stamped at their start, with prices as stored."""
-
-    instrument: Instrument
-    start: Int64
-    open: Int64
-    high: Int64
-    low: Int64
-    close: Int64
-    volume: Int64
+Listing: TypeAlias = list[tuple[Instrument, Ticks]]
+ListedBars: TypeAlias = list[tuple[Instrument, MinuteBars]]
 
 
 def midnight(day: dt.date) -> int:
@@ -147,7 +141,7 @@ def _encode(
         record.bid_ct_00, record.ask_ct_00 = 1 + quotes.bid_size[book] // 4, 1 + quotes.ask_size[book] // 4
 
 
-def _records(listed: Sequence[tuple[Instrument, Ticks]], start: int, stop: int) -> NDArray[Any]:
+def _records(listed: Listing, start: int, stop: int) -> NDArray[Any]:
     parts, times = [], []
     for instrument, (trades, quotes) in listed:
         rows = slice(*np.searchsorted(trades.ts, (start, stop)))
@@ -164,18 +158,18 @@ def _records(listed: Sequence[tuple[Instrument, Ticks]], start: int, stop: int) 
     return records
 
 
-def _batches(listed: Sequence[tuple[Instrument, Ticks]], day: dt.date) -> Iterator[NDArray[Any]]:
+def _batches(listed: Listing, day: dt.date) -> Iterator[NDArray[Any]]:
     # Short stretches keep the records in the processor's cache, and memory small.
     stretches = 1 + sum(len(ticks.quotes.ts) for _, ticks in listed) // 100_000
     edges = midnight(day) + np.arange(stretches + 1) * (24 * HOUR) // stretches
     count = 0
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         records = _records(listed, start, stop)
         records["sequence"] = np.arange(count, count := count + len(records))
         yield records
 
 
-def write_ticks(folder: Path, day: dt.date, listed: Sequence[tuple[Instrument, Ticks]]) -> None:
+def write_ticks(folder: Path, day: dt.date, listed: Listing) -> None:
     """Write the part of the ticks that falls on one UTC day, in one file for each exchange."""
     bounds = midnight(day), midnight(day + DAY)
     for venue in (CME, ICE):
@@ -189,20 +183,21 @@ def write_ticks(folder: Path, day: dt.date, listed: Sequence[tuple[Instrument, T
             _write(path, dbn.Schema.MBP_1, (one for one, _ in here), (day, day), _batches(here, day))
 
 
-def write_minute_bars(folder: Path, series: Sequence[MinuteBars]) -> None:
+def write_minute_bars(folder: Path, listed: ListedBars) -> None:
     for venue in (CME, ICE):
-        here = [bars for bars in series if bars.instrument.venue == venue and len(bars.start)]
+        here = [(one, bars) for one, bars in listed if one.venue == venue and len(bars.ts)]
         if not here:
             continue
-        starts = np.concatenate([bars.start for bars in here])
+        # Databento stamps a bar at its start.
+        starts = np.concatenate([bars.ts for _, bars in here]) - MINUTE
         order = np.argsort(starts, kind="stable")
         records = np.empty(len(order), OHLCV)
         records["length"], records["rtype"] = OHLCV.itemsize // 4, RTYPE_OHLCV_1M
         records["publisher_id"], records["ts_event"] = venue.publisher, starts[order]
-        ids = np.repeat([bars.instrument.id for bars in here], [len(bars.start) for bars in here])
+        ids = np.repeat([one.id for one, _ in here], [len(bars.ts) for _, bars in here])
         records["instrument_id"] = ids[order]
-        for name in MinuteBars._fields[2:]:
-            records[name] = np.concatenate([getattr(bars, name) for bars in here])[order]
+        for name in MinuteBars._fields[1:]:
+            records[name] = np.concatenate([getattr(bars, name) for _, bars in here])[order]
         days = utc_day(starts.min()), utc_day(starts.max())
         path = folder / venue.file_name("-".join(f"{day:%Y%m%d}" for day in days), "ohlcv-1m")
-        _write(path, dbn.Schema.OHLCV_1M, (bars.instrument for bars in here), days, [records])
+        _write(path, dbn.Schema.OHLCV_1M, (one for one, _ in here), days, [records])

@@ -6,7 +6,7 @@ import numpy as np
 
 from sigmabench.market.calendar import DAY
 from sigmabench.market.tape import Quotes, SessionTape, Ticks, Trades
-from sigmabench.simulate.dbn_files import Instrument
+from sigmabench.simulate.dbn_files import Instrument, Listing
 from sigmabench.simulate.intraday import Stage
 
 OVERLAP = 4 * DAY
@@ -27,7 +27,7 @@ def _shadow(ticks: Ticks, offset: int) -> Ticks:
     return Ticks(trades, quotes._replace(bid=quotes.bid + offset, ask=quotes.ask + offset))
 
 
-def listed(stage: Stage, day: dt.date, tape: SessionTape) -> list[tuple[Instrument, Ticks]]:
+def listed(stage: Stage, day: dt.date, tape: SessionTape) -> Listing:
     calendar, instruments = stage.calendar, []
     for contract in stage.season.contracts:
         front, ticks = calendar.front(contract, day), tape[contract.name]

@@ -89,7 +89,7 @@ def placebo_daily(daily: pl.DataFrame, key: bytes) -> pl.DataFrame:
     """
     days = daily["date"].unique()
     signs = pl.DataFrame(
-        {"date": days, "sign": pl.Series([derive(key, "placebo", d)[0] % 2 for d in days], dtype=int)}
+        {"date": days, "flipped": pl.Series([derive(key, "placebo", d)[0] % 2 for d in days], dtype=int)}
     )
     spot, forward = (
         daily.filter(series=series)
@@ -99,11 +99,13 @@ def placebo_daily(daily: pl.DataFrame, key: bytes) -> pl.DataFrame:
     )
     premium = (pl.col("spot") - pl.col("forward")).forward_fill().shift().fill_null(0)
     excess = pl.col("spot").diff() + premium * pl.col("date").diff().dt.total_days() * 12 / 365
+    # The simple return e becomes −e, which is what a position earns.
+    reversal = (2 - excess.exp()).log() - excess
     shifts = (
         spot.join(forward, on=["currency", "date"], how="left", maintain_order="left")
         .join(signs, on="date", maintain_order="left")
         .select(
-            "currency", "date", shift=(-2 * pl.col("sign") * excess).fill_null(0).cum_sum().over("currency")
+            "currency", "date", shift=(pl.col("flipped") * reversal).fill_null(0).cum_sum().over("currency")
         )
     )
     is_price = pl.col("series").is_in(["spot", "forward"])

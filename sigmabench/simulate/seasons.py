@@ -11,7 +11,7 @@ from sigmabench.settings import validated
 
 # A verdict needs five sessions.
 FEWEST_HIDDEN = 5
-MOST_SESSIONS = 1_000
+FEWEST_SESSIONS, MOST_SESSIONS = 3, 1_000
 
 
 def changed(season: Season, **changes: Any) -> Season:
@@ -31,13 +31,17 @@ def split(
     }
 
 
+def check_sessions(sessions: int | None) -> None:
+    if sessions is not None and not FEWEST_SESSIONS <= sessions <= MOST_SESSIONS:
+        raise BadInput(f"a simulation has {FEWEST_SESSIONS} to {MOST_SESSIONS:,} sessions, not {sessions:,}")
+
+
 def template_season(sessions: int | None = None) -> Season:
     """Season 1, or so many sessions in its proportions that end where it does."""
     season = load_season(TEMPLATE)
     if sessions is None:
         return season
-    if not 3 <= sessions <= MOST_SESSIONS:
-        raise BadInput(f"a simulation has 3 to {MOST_SESSIONS:,} sessions, not {sessions:,}")
+    check_sessions(sessions)
     calendar, last = Calendar(season), season.windows.test.last
     days = [session.date for session in calendar.between(last - (2 * sessions + 7) * DAY, last)][-sessions:]
     train, validation, test = (len(calendar.sessions(window)) for window in WINDOWS)

@@ -38,7 +38,7 @@ class Skeleton:
     end: State
 
 
-def _unit_mean(log_path: Floats, deviation: float) -> Floats:
+def unit_mean(log_path: Floats, deviation: float) -> Floats:
     return np.exp(deviation * log_path - deviation**2 / 2)
 
 
@@ -56,8 +56,8 @@ def play(
         ]
     )
     states[:, kernels.OWN_VOLATILITY] = own_paths[:, -1]
-    own = _unit_mean(own_paths, world.own_volatility)
-    activity = level * _unit_mean(common, world.common_volatility)
+    own = unit_mean(own_paths, world.own_volatility)
+    activity = level * unit_mean(common, world.common_volatility)
     activity *= 1 + world.releases * RELEASE_BURST * clock.burst
     usual = clock.variance.mean(axis=0)
 

@@ -10,13 +10,14 @@ import polars as pl
 from sigmabench.errors import BadInput
 from sigmabench.keys import derive
 from sigmabench.market.bars import session_bars, solve_thresholds
+from sigmabench.market.calendar import Session
 from sigmabench.market.tape import NO_TICKS, SessionTape
 from sigmabench.market.window import Market
 from sigmabench.season import WINDOWS, Season
 from sigmabench.simulate import daily
 from sigmabench.simulate.intraday import Chapter, Stage
 from sigmabench.simulate.seasons import changed, template_season
-from sigmabench.simulate.world import SIZES, World
+from sigmabench.simulate.world import World, size_named
 
 
 def secret_of(seed: int) -> bytes:
@@ -29,14 +30,13 @@ class Simulator:
         self, world: World, *, seed: int | bytes, size: str = "demo", season: Season | None = None
     ) -> None:
         """`seed` is a number, which makes a rehearsal, or a secret."""
-        if size not in SIZES:
-            raise BadInput(f"there is no size {size!r}; choose from {', '.join(SIZES)}")
+        scale = size_named(size)
         self.secret = seed if isinstance(seed, bytes) else secret_of(seed)
         self.season = changed(
-            season or template_season(SIZES[size].sessions),
+            season or template_season(scale.sessions),
             simulation={"world": world.name, "rehearsal": not isinstance(seed, bytes)},
         )
-        self.stage = Stage(self.season, world, SIZES[size])
+        self.stage = Stage(self.season, world, scale)
         self._secrets = dict.fromkeys(self.season.windows.spans, self.secret)
         self.chapters: dict[str, Chapter] = {}
         self._tables: dict[str, pl.DataFrame] = {}
@@ -85,6 +85,11 @@ class Simulator:
             )
             self._thresholds.update(solve_thresholds(self.season, trades))
         return self._thresholds
+
+    @property
+    def sessions(self) -> list[Session]:
+        """Every session with ticks."""
+        return [session for chapter in self.chapters.values() for session in chapter.sessions]
 
     def chapter(self, day: dt.date) -> Chapter:
         for chapter in self.chapters.values():

@@ -19,6 +19,8 @@ HORIZON_BARS = 20
 PARENT_BARS = 3.0
 IMBALANCE_BARS = 1.5
 REAL_ORDER_SIZE = 4.2
+# A real order is often one lot, which cannot be split, so the others are split more often.
+SWEEP_CHANCE, REAL_SWEEP_CHANCE = 0.37, 0.55
 SPREAD_CHANGES = 2_000
 DOLLAR_SHARE, INDEX_DOLLAR_SHARE = 0.68, 0.9
 # The published costs fix the mean absolute return of a bar. With fat tails that takes more variance.
@@ -35,8 +37,6 @@ class Tuning:
     """The standard deviation of a usual session."""
     shock_ticks: float
     """The move for a dollar shock of one standard deviation, before rounding."""
-    slow_flow: float
-    """The standard deviation of the slow sum of signed orders."""
     sweep_chance: float
     depth: float
 
@@ -44,6 +44,11 @@ class Tuning:
 def session_volatility(contract: Contract) -> float:
     """The standard deviation of a usual session's return."""
     return FAT_TAILS * facts_of(contract).bar_bp * 1e-4 * BARS**0.5
+
+
+def depth_of(contract: Contract) -> float:
+    """Contracts on each side of a balanced book."""
+    return max(10.0, facts_of(contract).volume ** 0.5 / 8)
 
 
 def _scale_for(variance: float, draws: Floats) -> float:
@@ -109,8 +114,6 @@ def tune(contract: Contract, world: World, size: Size) -> Tuning:
         orders=orders,
         session_ticks=session_ticks,
         shock_ticks=_scale_for(from_dollar / size.shocks, _NORMALS) * (-1 if is_index else 1),
-        slow_flow=slow_flow,
-        # A real order is often one lot, which cannot be split, so the others are split more often.
-        sweep_chance=0.62 if is_real else 0.37,
-        depth=max(10.0, facts.volume**0.5 / 8),
+        sweep_chance=REAL_SWEEP_CHANCE if is_real else SWEEP_CHANCE,
+        depth=depth_of(contract),
     )

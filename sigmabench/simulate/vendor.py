@@ -1,73 +1,121 @@
 """A simulated season on disk: vendor files, a secret and a season file, as an organizer would have them."""
 
 import datetime as dt
+import re
+import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sigmabench.keys import new_secret
-from sigmabench.market.calendar import Session
-from sigmabench.market.tape import Ticks
-from sigmabench.records.files import write_secret, write_text
-from sigmabench.season import dump_season
-from sigmabench.simulate import minutes
+from sigmabench.errors import BadInput, Refused
+from sigmabench.keys import derive, generator, new_secret
+from sigmabench.market.calendar import Calendar, Session
+from sigmabench.market.minutes import minute_bars
+from sigmabench.records.files import UNFINISHED, write_secret, write_text
+from sigmabench.season import Season, dump_season
 from sigmabench.simulate.bloomberg import write_daily
-from sigmabench.simulate.dbn_files import Instrument, MinuteBars, utc_day, write_minute_bars, write_ticks
+from sigmabench.simulate.dbn_files import (
+    Instrument,
+    ListedBars,
+    Listing,
+    utc_day,
+    write_minute_bars,
+    write_ticks,
+)
 from sigmabench.simulate.listing import listed
-from sigmabench.simulate.seasons import changed, template_season
+from sigmabench.simulate.minutes import BarHistory
+from sigmabench.simulate.seasons import changed, check_sessions, template_season
 from sigmabench.simulate.simulator import Simulator, secret_of
-from sigmabench.simulate.world import PLANTED, SIZES, World
+from sigmabench.simulate.world import PLANTED, World, size_named
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Told the sessions written so far, and their total."""
-Listing: TypeAlias = list[tuple[Instrument, Ticks]]
+SEASON_FILE, SECRET_FILE, OWN, TWIN = "season.toml", "secret", "vendor", "twin"
 WRITERS = 2
 
 
-def write_sessions(
+def _by_month(sessions: Sequence[Session]) -> list[list[Session]]:
+    return [list(month) for _, month in groupby(sessions, lambda session: session.date.replace(day=1))]
+
+
+def _write_sessions(
     folder: Path, sessions: Sequence[Session], draw: Callable[[dt.date], Listing], written: Callable[[], None]
-) -> list[MinuteBars]:
-    """Draw sessions in turn while threads write their UTC days, and return their minute bars."""
-    days = [
-        {utc_day(time) for part in session.segments for time in (part.open, part.close - 1)}
-        for session in sessions
-    ]
-    bars: list[MinuteBars] = []
+) -> None:
+    """Draw the sessions in turn while threads write their UTC days."""
+    days = {
+        s: {utc_day(time) for part in s.segments for time in (part.open, part.close - 1)} for s in sessions
+    }
+    last_on = {day: session for session in sessions for day in days[session]}
     waiting: dict[dt.date, Listing] = {}
+    writing: list[Future[None]] = []
     with ThreadPoolExecutor(WRITERS) as pool:
-        writing: list[Any] = []
-        for session, own, later in zip(sessions, days, [*days[1:], set()], strict=True):
-            listing = draw(session.date)
-            bars += [minutes.summed(instrument, ticks.trades) for instrument, ticks in listing]
-            for day in own:
-                waiting.setdefault(day, []).extend(listing)
-            for day in sorted(own - later):
-                # Drawing waits for the writers, so that only a few sessions are ever in memory.
-                while len(writing) >= WRITERS:
-                    writing.pop(0).result()
-                writing.append(pool.submit(write_ticks, folder, day, waiting.pop(day)))
-            written()
+        for month in _by_month(sessions):
+            bars: ListedBars = []
+            for session in month:
+                listing = draw(session.date)
+                bars += [(instrument, minute_bars(ticks.trades)) for instrument, ticks in listing]
+                for day in sorted(days[session]):
+                    waiting.setdefault(day, []).extend(listing)
+                    if last_on[day] == session:
+                        # Drawing waits for the writers, so that only a few sessions are ever in memory.
+                        if len(writing) == WRITERS:
+                            writing.pop(0).result()
+                        writing.append(pool.submit(write_ticks, folder / "ticks", day, waiting.pop(day)))
+                written()
+            write_minute_bars(folder / "minute-bars", bars)
         for job in writing:
             job.result()
-    return bars
 
 
 def _write_world(folder: Path, simulator: Simulator, written: Callable[[], None]) -> None:
     def draw(day: dt.date) -> Listing:
         return listed(simulator.stage, day, simulator.chapter(day).draw_tape(day))
 
-    sessions = [session for chapter in simulator.chapters.values() for session in chapter.sessions]
-    bars = write_sessions(folder / "ticks", sessions, draw, written)
-    write_minute_bars(folder / "minute-bars", list(minutes.before_train(simulator.chapters["train"])))
-    write_minute_bars(folder / "minute-bars", bars)
-    write_daily(folder / "daily", simulator.daily(list(simulator.season.windows.spans)[-1]))
+    _write_sessions(folder, simulator.sessions, draw, written)
+    history = BarHistory(simulator.chapters["train"])
+    for month in _by_month(history.sessions):
+        write_minute_bars(
+            folder / "minute-bars", [bars for session in month for bars in history.bars(session)]
+        )
+    write_daily(folder / "daily", simulator.daily("forward"))
 
 
-def _sources(root: str) -> dict[str, Any]:
-    return {
-        kind: [{"path": f"{root}/{kind.replace('_', '-')}"}] for kind in ("ticks", "minute_bars", "daily")
-    }
+def _sources(root: str, kinds: Sequence[str] = ("ticks", "minute_bars", "daily")) -> dict[str, Any]:
+    return {kind: [{"path": f"{root}/{kind.replace('_', '-')}"}] for kind in kinds}
+
+
+def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
+    done = count(1)
+    return lambda: progress(next(done), total) if progress else None
+
+
+def _publish(folder: Path, season: Season, recipe: str, secret: bytes, write: Callable[[Path], None]) -> Path:
+    """Have `write` fill a hidden folder, and move its files into place only when all are there."""
+    text = f"# Simulated data: {recipe}.\n{dump_season(season)}"
+    ours = {SECRET_FILE: secret.hex() + "\n", SEASON_FILE: text}
+    try:
+        taken = [name for name in (*ours, OWN, TWIN) if (folder / name).exists()]
+        # The same command with the same seed may run again: it writes the same bytes.
+        if taken and not all(n in taken and (folder / n).read_bytes() == t.encode() for n, t in ours.items()):
+            raise Refused(f"{folder / taken[0]} exists already and would be lost; choose another folder")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=folder) as draft:
+            write(Path(draft))
+            for file in sorted(Path(draft).glob("*/*/*")):
+                target = folder / file.relative_to(draft)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.replace(target)
+        write_secret(folder / SECRET_FILE, ours[SECRET_FILE])
+        write_text(folder / SEASON_FILE, text)
+    except OSError as error:
+        raise BadInput(f"{folder}: cannot be written: {error.strerror}") from None
+    return folder / SEASON_FILE
+
+
+def _name_of(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", folder.resolve().name).strip("-_")[:48] or "simulated"
 
 
 def write_simulation(
@@ -80,23 +128,56 @@ def write_simulation(
     from_bars: Sequence[Path] = (),
     name: str | None = None,
     progress: Progress | None = None,
+    null_share: float | None = None,
+    timezone: str = "UTC",
+    stamped: str | None = None,
 ) -> Path:
-    """Write a season into a folder, and return the path of its season file."""
-    secret = new_secret() if seed is None else secret_of(seed)
-    season = changed(template_season(sessions or SIZES[size].sessions), name=name or folder.resolve().name)
-    simulator = Simulator(world, seed=secret if seed is None else seed, size=size, season=season)
-    total, done = sum(len(chapter.sessions) for chapter in simulator.chapters.values()), 0
+    """Write a season into a folder, and return the path of its season file.
 
-    def written() -> None:
-        nonlocal done
-        done += 1
-        if progress:
-            progress(done, total)
+    `null_share` adds a null twin for that share of the runs. `timezone` and `stamped` describe `from_bars`.
+    """
+    secret, name = new_secret() if seed is None else secret_of(seed), name or _name_of(folder)
+    scale = size_named(size)
+    check_sessions(sessions)
+    if from_bars:
+        from sigmabench.simulate.real_bars import read_bars, ticks_from_bars
 
-    _write_world(folder / "vendor", simulator, written)
-    write_secret(folder / "secret", secret.hex() + "\n")
-    write_text(
-        folder / "season.toml",
-        dump_season(changed(simulator.season, data=_sources("vendor") | {"secret": "secret"})),
+        if world != PLANTED or null_share is not None:
+            raise BadInput("prices from real bars have no planted effects and no null world; use a placebo")
+        season, bars = read_bars(from_bars, timezone=timezone, stamped=stamped, sessions=sessions)
+        season = changed(
+            season, name=name, data=_sources(OWN, ("ticks", "minute_bars")) | {"secret": SECRET_FILE}
+        )
+        calendar, parts = Calendar(season), bars.partition_by("session", "contract", as_dict=True)
+        played = [calendar.session(day) for day in calendar.owners]
+
+        def draw(day: dt.date) -> Listing:
+            rng = generator(secret, "bars", day)
+            return [
+                (Instrument(c, *calendar.front(c, day)), ticks_from_bars(rng, c, part, scale.idle_quotes))
+                for c in season.contracts
+                if (part := parts.get((day, c.name))) is not None
+            ]
+
+        def write(draft: Path) -> None:
+            _write_sessions(draft / OWN, played, draw, _counter(progress, len(played)))
+
+        return _publish(folder, season, f"size {size}, following real minute bars", secret, write)
+
+    season = changed(
+        template_season(sessions or scale.sessions), name=name, data=_sources(OWN) | {"secret": SECRET_FILE}
     )
-    return folder / "season.toml"
+    worlds = {OWN: Simulator(world, seed=secret if seed is None else seed, size=size, season=season)}
+    season = worlds[OWN].season
+    if null_share is not None:
+        if world == world.without_edge():
+            raise BadInput("a null twin needs a planted world beside it")
+        season = changed(season, twin={"share": null_share, "data": _sources(TWIN)})
+        worlds[TWIN] = Simulator(world.without_edge(), seed=derive(secret, TWIN), size=size, season=season)
+
+    def write_worlds(draft: Path) -> None:
+        written = _counter(progress, sum(len(simulator.sessions) for simulator in worlds.values()))
+        for root, simulator in worlds.items():
+            _write_world(draft / root, simulator, written)
+
+    return _publish(folder, season, f"size {size}, {world}", secret, write_worlds)

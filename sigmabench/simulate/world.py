@@ -76,3 +76,9 @@ SIZES = {
     "demo": Size(orders=800, shocks=600),
     "full": Size(orders=None, shocks=900, idle_quotes=26.5),
 }
+
+
+def size_named(name: str) -> Size:
+    if name not in SIZES:
+        raise BadInput(f"there is no size {name!r}; choose from {', '.join(SIZES)}")
+    return SIZES[name]
