@@ -53,6 +53,7 @@ def fit(train: Market, settings: M3Settings) -> Parts:
         deflated_z=pl.Series(list(map(deflated_z, hourly)), dtype=pl.Float64),
         net=hourly.sum(axis=1),
         gross=hourly.sum(axis=1) + costs,
+        volatility=hourly.std(axis=1, ddof=1),
         turnover=turnover,
     )
     picks = {
@@ -162,7 +163,7 @@ TASK = Task(
         "The family is 250 published rules (crossover, breakout, mean reversion and order flow) on each of "
         "eight contracts. `pick(family)` is called once, before any tick of the window. `family` has one "
         "entry for each strategy in `id`, `contract`, `kind`, `lookback` and `parameter`, and its results "
-        "on train in `sharpe`, `deflated_z`, `net`, `gross` and `turnover`. "
+        "on train in `sharpe`, `deflated_z`, `net`, `gross`, `volatility` and `turnover`. "
         "Return a pair: an id, and your forecast of "
         "that strategy's Sharpe ratio of hourly net profit, not annualised. The metric is the rank of that "
         "ratio within the family, from 0.5 for the median to 1 for the best. To pass: beat 90 % of the "

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numba import njit
 
 from scoring.trading.book import contract_numbers
 from sigmabench.market.tape import Int64
@@ -47,3 +48,12 @@ def trailing_sum(values: Floats, bars: int) -> Floats:
 
 def trailing_mean(values: Floats, bars: int) -> Floats:
     return trailing_sum(values, bars) / np.minimum(np.arange(1, len(values) + 1), bars)
+
+
+@njit(cache=True, nogil=True)
+def fading_mean(values: Floats, bars: int) -> Floats:
+    """The exponential mean from 0 that is as noisy as a plain mean of `bars` values."""
+    means, mean, weight = np.empty(len(values)), 0.0, 2 / (bars + 1)
+    for row in range(len(values)):
+        means[row] = mean = (1 - weight) * mean + weight * values[row]
+    return means

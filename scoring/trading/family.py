@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from scoring.trading.book import FORCED, Book
-from scoring.trading.closes import Closes, trailing_mean
+from scoring.trading.closes import Closes, fading_mean, trailing_mean
 from scoring.trading.engine import sweep
 from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
@@ -80,8 +80,8 @@ def positions(closes: Closes, rules: Sequence[Rule]) -> NDArray[np.int8]:
             variance = trailing_mean(level**2, bars) - average(bars) ** 2
             _hold_until_reversal(average(bars) - level, variance, bars - 1, parameters, out)
         else:
-            variance = trailing_mean(flow**2, bars) / bars
-            _hold_until_reversal(trailing_mean(flow, bars), variance, bars - 1, parameters, out)
+            variance = fading_mean(flow**2, bars) / bars
+            _hold_until_reversal(fading_mean(flow, bars), variance, bars - 1, parameters, out)
     return held
 
 

@@ -190,8 +190,9 @@ def rule_positions(kind, lookback, parameter, levels, flows):
             if kind == "mean_reversion":
                 pull, scale = average - level, math.sqrt(sum((x - average) ** 2 for x in window) / lookback)
             else:
-                recent = flows[row + 1 - lookback : row + 1]
-                pull, scale = sum(recent), math.sqrt(sum(x * x for x in recent))
+                weights = 2 / (lookback + 1) * (1 - 2 / (lookback + 1)) ** np.arange(row, -1, -1)
+                past = np.array(flows[: row + 1])
+                pull, scale = float(weights @ past), math.sqrt(weights @ past**2 / lookback)
             if sign(pull) and abs(pull) > parameter * scale * (1 + 5e-7):
                 position = sign(pull)
             elif sign(pull) != position:
