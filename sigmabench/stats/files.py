@@ -12,6 +12,7 @@ from sigmabench.errors import BadInput
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.runs import Runs
 from sigmabench.tables import Table, read_table
+from sigmabench.tables.numbers import without_missing
 
 MAX_CELLS = 100_000_000
 
@@ -20,6 +21,7 @@ _PERIODS = (*_DATES, "period", "step", "t", "day", "week", "month", "year", "ind
 _SEEDS = ("seed", "run", "strategy", "trial")
 _RETURNS = ("return", "returns", "ret", "pnl", "value")
 _REGIME = "regime"
+_LOOKS_DATED = r"^\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3,9})[-/.]\d|^\d{4}-\d\d$"
 
 
 def read_returns(
@@ -34,7 +36,9 @@ def read_returns(
         table.find(*_SEEDS) if len(table.columns) > 1 and (columns or table.find(*_RETURNS)) else None
     )
     labels = (period_column, seed_column, _REGIME, *_PERIODS)
-    names = list(dict.fromkeys(map(table.require, columns))) or [c for c in table.columns if c not in labels]
+    names = list(dict.fromkeys(map(table.require, columns))) or [
+        c for c in table.columns if c not in labels and not _is_remarks(table.frame[c])
+    ]
     if seed_column and not columns:
         names = [table.require(*_RETURNS)]
     if not names or (seed_column and len(names) > 1):
@@ -43,7 +47,7 @@ def read_returns(
 
     seed_of = np.zeros(len(table), np.int64)
     if seed_column:
-        seeds = table.text(seed_column)
+        seeds = _label(table, seed_column)
         names = seeds.unique(maintain_order=True).to_list()
         seed_of = seeds.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
     if period_column:
@@ -69,15 +73,24 @@ def read_returns(
     return Runs(tuple(names), returns, ~np.isnan(returns), periods, _regimes(table, period_of, shape[0]))
 
 
+def _label(table: Table, column: str) -> pl.Series:
+    return table.text(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+
+
+def _is_remarks(column: pl.Series) -> bool:
+    """Words alone. A seed that is all NaN, inf or #DIV/0! is not remarks, and must not vanish."""
+    if column.dtype != pl.String or column.str.contains(r"(?i)\d|^#|^[-+]?inf").any():
+        return False
+    return without_missing(column).count() > 0
+
+
 def _period_column(table: Table) -> str | None:
     if len(table.columns) == 1:
         return None
     if named := table.find(*_PERIODS):
         return named
     first = table.frame.to_series()
-    dated = first.dtype.is_temporal() or (
-        first.dtype == pl.String and first.str.contains(r"^\d+[-/.]\w+[-/.]\d+|^\d{4}-\d\d$").any()
-    )
+    dated = first.dtype.is_temporal() or (first.dtype == pl.String and first.str.contains(_LOOKS_DATED).any())
     return first.name if dated else None
 
 
@@ -114,7 +127,7 @@ def _returns(table: Table, column: str, compound: bool, *, may_stop: bool) -> Fl
 def _regimes(table: Table, period_of: NDArray[np.intp], n_periods: int) -> NDArray[np.str_] | None:
     if not table.find(_REGIME):
         return None
-    written = table.text(_REGIME).str.to_lowercase()
+    written = _label(table, _REGIME)
     table.refuse(written.str.len_chars() > 100, _REGIME, "is longer than 100 characters")
     labels = written.to_numpy().astype(str)
     regimes = np.empty(n_periods, labels.dtype)

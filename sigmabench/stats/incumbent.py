@@ -56,7 +56,7 @@ def compare_to_incumbent(
     def interval(samples: list[Floats], length: int) -> tuple[float, float] | None:
         """For the sum of the means of independent samples."""
         error = math.hypot(*(block_standard_error(values, length) for values in samples))
-        if error <= ROUNDING * np.abs(ours).mean() + ROUNDING * np.abs(theirs).mean():
+        if not ROUNDING * (np.abs(ours).mean() + np.abs(theirs).mean()) < error < math.inf:
             return None
         draws = np.sum([resampled_means(v - v.mean(), rng, resamples, length) for v in samples], axis=0)
         return bootstrap_interval(
@@ -66,7 +66,7 @@ def compare_to_incumbent(
     block = block_length(n_periods, block)
     if n_periods // block < MIN_BLOCKS or (over_periods := interval(by_period, block)) is None:
         return no_interval
-    by_seed = [values for values in (ours.mean(axis=0), -theirs.mean(axis=0)) if len(values) > 1]
+    by_seed = [np.sort(values) for values in (ours.mean(axis=0), -theirs.mean(axis=0)) if len(values) > 1]
     over_seeds = interval(by_seed, 1) or over_periods
     lo, hi = min(over_periods[0], over_seeds[0]), max(over_periods[1], over_seeds[1])
     return Comparison(difference, lo, hi, paired, n_periods, lo > 0)

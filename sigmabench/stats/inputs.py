@@ -18,7 +18,7 @@ def floats(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
     """`values` as a float array of `ndim` dimensions. None and masked entries become NaN."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise BadInput(f"{name} must be an array of numbers: {error}") from None
@@ -58,7 +58,8 @@ def varies(values: Floats) -> bool:
     """Whether there are at least two values, all finite, that differ by more than rounding."""
     if len(values) < 2 or not np.isfinite(values).all():
         return False
-    return bool(values.std() > ROUNDING * np.abs(values).max())
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(ROUNDING * np.abs(values).max() < values.std() < math.inf)
 
 
 def number_or_none(value: float | None) -> float | None:
@@ -70,7 +71,7 @@ def check_level(value: float, name: str) -> None:
         raise BadInput(f"{name} must lie strictly between 0 and 1, not {value}")
 
 
-def check_count(value: int, name: str, at_least: int = 1) -> None:
+def check_count(value: float, name: str, at_least: int = 1) -> None:
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if not whole or value < at_least:
         raise BadInput(f"{name} must be a whole number of at least {at_least}, not {value}")

@@ -68,7 +68,7 @@ def summarise(
     """
     check_level(alpha, "alpha")
     check_count(resamples, "resamples", 2)
-    sample = floats(values, "values")
+    sample = np.sort(floats(values, "values"))  # so that the order of seeds cannot move the interval
     iqm = interquartile_mean(sample)
     if iqm is None:
         return Summary(None, None, None, None, len(sample))

@@ -19,7 +19,9 @@ def volatility(returns: ArrayLike) -> float | None:
     values = _usable(returns)
     if values is None or len(values) < 2:
         return None
-    return float(values.std(ddof=1)) if varies(values) else 0.0
+    with np.errstate(over="ignore"):
+        deviation = number_or_none(values.std(ddof=1))
+    return deviation if deviation is None or varies(values) else 0.0
 
 
 def sortino_ratio(returns: ArrayLike) -> float | None:

@@ -167,9 +167,12 @@ def _parse_row_by_row(
     """The slow way, for a piece with empty rows, comments, separators inside quotes, or a fault to name."""
     nameless = _nameless(layout)
     needed = max(i for i, name in enumerate(layout.names) if name or not i) + 1
+    odd_quotes = piece.count(b'"') % 2  # the csv module would take all later rows for one cell
     lines, rows = [], []
     for row in split_rows(decode(piece, path, line), layout.separator, line, path):
         cells = row.cells
+        if odd_quotes and row.last_line > row.line:
+            raise BadInput(f"{path}, line {row.line}: a quote is never closed, here or further down")
         if len(cells) < needed or any(cells[needed:]):
             hint = ". Is the file cut short?" if len(cells) < needed else ". Is a separator inside a value?"
             raise BadInput(

@@ -101,6 +101,7 @@ def test_one_column_with_decimal_commas(write):
         ("a;b\n1,234;2\n", "line 2: '1,234' in column a is ambiguous"),
         ("a;b\n1.234;2\n", "ambiguous"),
         ("a;b\n1,5;2\n1,5;2\n2.5;2\n", "line 4: '2.5' in column a has another decimal mark"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote is never closed"),
         ("x,b\n1,2\n", "no column named a"),
         (b"a,b\n1,\xe9\n", "line 2: the text is not UTF-8"),
     ],
@@ -204,3 +205,22 @@ def test_vendor_files(shared_data):
     expected = pl.read_csv(path)["ts_event"].str.to_datetime("%+", time_unit="ns").dt.epoch("ns")
     assert read_table(path).times("ts_event").to_list() == expected.to_list()
     assert read_table(shared_data / "fx-daily" / "spot.parquet").dates("date").min().year == 2007
+
+
+def test_random_tables_come_back_as_written(tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        shape = rng.integers(1, 30), rng.integers(1, 5)
+        values = (rng.normal(size=shape) * 10.0 ** rng.integers(-6, 6)).round(rng.integers(4, 12))
+        separator = rng.choice(list(",;\t|"))
+        text = pl.DataFrame(values, schema=list("abcd"[: shape[1]]), orient="row").write_csv(
+            separator=separator,
+            decimal_comma=bool(rng.integers(2)),
+            float_precision=12,
+            quote_style=rng.choice(["necessary", "always"]),
+            line_terminator=rng.choice(["\n", "\r\n", "\n\n"]),
+        )
+        (tmp_path / "t.csv").write_text(rng.choice(["", "My table\n\n"]) + text, newline="")
+        table = read_table(tmp_path / "t.csv", dtypes={"a": pl.Float64})
+        read = np.column_stack([table.numbers(name) for name in table.columns])
+        assert read == pytest.approx(values, rel=1e-15, abs=1e-12), text
