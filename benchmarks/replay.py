@@ -5,13 +5,13 @@ python benchmarks/replay.py [--sandbox docker] [--sessions 4] [--repeats 5]
 
 import argparse
 import json
-import statistics
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from sandbox.replay import replay
 from scoring.asking import number
@@ -27,10 +27,14 @@ from sigmabench.season import TEMPLATE, load_season
 QUOTES, TRADES, CALLS = 650_000, 39_000, 800
 ALL_FIELDS = f"trades={Trades._fields}, quotes={Quotes._fields}"
 BUNDLE = """
+import time
 from sigmabench.sdk import DataSpec, Strategy
 
 class Reader(Strategy):
     data = DataSpec({data})
+
+    def clock(self, _):
+        return time.process_time()
 
     def on_bar(self, bar, ticks):
         {body}
@@ -53,23 +57,24 @@ def random_ticks(rng: np.random.Generator, session: Session) -> Ticks:
     )
 
 
-def seconds(market: Market, bundle: Path, times: Sequence[int], backend: str | None) -> float:
-    """Wall time from the first question to the last checked answer, the host's work included."""
-    clock = []
+def seconds(market: Market, bundle: Path, times: Sequence[int], backend: str | None) -> tuple[float, float]:
+    """Wall time, and CPU time of host and strategy together, from the first question to the last answer."""
+    taken = []
 
     def questions() -> Questions:
-        clock.append(time.perf_counter())
+        inside = yield Question("clock", {})
+        wall, host = time.perf_counter(), time.process_time()
         for close in times:
             subject = {"contract": "EUR", "time": close, "session": market.sessions[0].date, "warmup": False}
             number((yield Question("on_bar", subject, close)))
-        clock.append(time.perf_counter())
-        return market.daily()
+        wall, host = time.perf_counter() - wall, time.process_time() - host
+        taken.append((wall, host + (yield Question("clock", {})) - inside))
+        return pl.DataFrame()
 
-    result = replay(
-        bundle, Feed(market, questions(), task="E1"), limits=market.season.limits, backend=backend
-    )
+    feed = Feed(market, questions(), task="E1")
+    result = replay(bundle, feed, limits=market.season.limits, backend=backend)
     assert result.failure is None, result.failure
-    return clock[1] - clock[0]
+    return taken[0]
 
 
 def main() -> None:
@@ -85,7 +90,7 @@ def main() -> None:
         bundle.mkdir()
         for session in sessions:
             tape = {contract.name: random_ticks(rng, session) for contract in season.scored}
-            store.put(str(session.date), tape_tables(tape), code="", inputs={}, durable=True)
+            store.put(str(session.date), tape_tables(tape), code="", inputs={})
         market = Market.from_tape(season, "train", lambda day: StoredTape(store.get(str(day))), {})
         market = market.head(len(sessions))
         closes = [
@@ -101,13 +106,10 @@ def main() -> None:
         ):
             (bundle / "main.py").write_text(BUNDLE.format(data=data, body=body))
             taken = [seconds(market, bundle, times, options.sandbox) for _ in range(options.repeats)]
-            for kind, value in (("median", statistics.median(taken)), ("best", min(taken))):
-                row = {"case": name, "run": kind, "microseconds_a_call": round(value / len(times) * 1e6, 1)}
-                print(
-                    json.dumps(
-                        row | ({"million_events_a_second": round(count / value / 1e6, 1)} if count else {})
-                    )
-                )
+            for clock, value in zip(("wall", "cpu"), np.median(taken, axis=0), strict=True):
+                row = {"case": name, "clock": clock, "microseconds_a_call": round(value / len(times) * 1e6)}
+                rate = {"million_events_a_second": round(count / value / 1e6, 1)} if count else {}
+                print(json.dumps(row | rate))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class Stream:
         self._widths = [dtype.itemsize for dtype in self._dtypes.values()]
         self._row_bytes = sum(self._widths)
         self.fields = {
-            name: Field(dtype.str, sum(self._widths[:index]), PRICE_SCALE if name in PRICES else 0)
+            name: Field(dtype, sum(self._widths[:index]), float(PRICE_SCALE) if name in PRICES else 0)
             for index, (name, dtype) in enumerate(self._dtypes.items())
         }
         self._chunks: deque[tuple[memoryview, list[tuple[memoryview, int]]]] = deque()

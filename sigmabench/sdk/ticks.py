@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 class Field(NamedTuple):
     """How one column travels. A table's columns lie end to end, widest first, so that all are aligned."""
 
-    dtype: str
+    dtype: np.dtype[Any]
     offset: int
     """The bytes that one row takes in the columns before this one."""
-    scale: int = 0
+    scale: float = 0
     """What a stored price is divided by. 0 for any other column."""
 
 
@@ -39,21 +39,25 @@ class Columns:
         vars(table).update(columns)
         return table
 
-    def __getattr__(self, name: str) -> NDArray[Any]:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        fields, data, start, rows = self._source
-        if name not in fields:
-            raise AttributeError(f"no column {name!r}: the strategy's DataSpec gives {', '.join(fields)}")
-        dtype, offset, scale = fields[name]
-        column = np.ndarray(rows, dtype, data, start + offset * rows)
-        self.__dict__[name] = column = column / scale if scale else column
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if (column := self.__dict__.get(name)) is None:
+            fields, data, start, rows = self._source
+            if name not in fields:
+                raise KeyError(self._missing(name))
+            dtype, offset, scale = fields[name]
+            column = np.ndarray(rows, dtype, data, start + offset * rows)
+            self.__dict__[name] = column = column / scale if scale else column
         return column
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        if name not in self:
-            raise KeyError(f"no column {name!r}: the strategy's DataSpec gives {', '.join(self)}")
-        return getattr(self, name)
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        if name == "_source":
+            raise AttributeError(name)
+        if name not in self._source[0]:
+            raise AttributeError(self._missing(name))
+        return self[name]
+
+    def _missing(self, name: str) -> str:
+        return f"no column {name!r}: the strategy's DataSpec gives {', '.join(self)}"
 
     def keys(self) -> list[str]:
         return list(self._source[0])
