@@ -48,7 +48,7 @@ class Mount(NamedTuple):
 class Box(Protocol):
     """A started backend, whose first process is the init."""
 
-    environment: Mapping[str, str]
+    environment: dict[str, str]
     """Where the backend keeps Python."""
     counts_processes: bool
     """Whether the backend caps processes itself. If not, the init sets a resource limit."""

@@ -12,6 +12,7 @@ from sigmabench.sdk.ticks import Field
 from sigmabench.season.model import PRICE_SCALE
 
 PRICES = {"price", "bid", "ask", "open", "high", "low", "close"}
+_NEAR_ROWS = 2048
 
 
 class Stream:
@@ -46,7 +47,10 @@ class Stream:
             first = self._sent
             if stamps[first] > time:
                 break
-            end = bisect_right(stamps, time, first)
+            # Searching near by first touches only pages that are about to be sent anyway.
+            near = min(first + _NEAR_ROWS, len(stamps))
+            if (end := bisect_right(stamps, time, first, near)) == near:
+                end = bisect_right(stamps, time, near)
             pieces.append([raw[first * width : end * width] for raw, width in columns])
             rows += end - first
             if end < len(stamps):

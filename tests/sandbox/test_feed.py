@@ -9,6 +9,7 @@ import pytest
 
 from sigmabench.errors import PlatformFault
 from sigmabench.market.calendar import HOUR, MINUTE
+from sigmabench.market.feed_streams import Stream
 from sigmabench.market.minutes import minute_bars
 from sigmabench.market.series import DAILY
 from sigmabench.market.tape import NO_TICKS, Quotes, Trades
@@ -84,6 +85,17 @@ def test_every_value_arrives_once_and_at_its_time(backend, bundle, play, market)
             assert rows(answer[name]) == [row for row in table if earlier < row["ts"] <= time], name
         # The schedule is public, and it has no outcome that could come early.
         assert rows(answer["releases"]) == [{"ts": ts, "name": name} for ts, name in market.calendar.releases]
+
+
+def test_long_and_short_stretches_are_cut_exactly():
+    rng = np.random.default_rng(0)
+    stamps = np.sort(rng.integers(0, 10_000, 30_000))
+    stream, sent = Stream({"ts": np.int64}), []
+    for part in np.split(stamps, [9_000, 9_000, 9_001]):
+        stream.add({"ts": part})
+    for time in [-1, *np.sort(rng.integers(0, 10_000, 20)).tolist(), 10_000]:
+        stream.take(time, sent)
+        assert b"".join(sent) == stamps[stamps <= time].tobytes()
 
 
 def test_another_future_changes_no_answer_before_it(bundle, play, market):
