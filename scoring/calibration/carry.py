@@ -31,7 +31,8 @@ class Desk:
         returns = self.case.baselines["spot"].to_numpy() + self.case.baselines["carry"].to_numpy()
         days = scored_days(self.case)
         seen_at = np.searchsorted(days["time"].to_numpy(), days["fixing_ts"].to_numpy()[1:])
-        return np.bincount(seen_at, (weights * returns).sum(axis=1)[:-1], len(days))[: len(days)]
+        earned = (weights * returns).sum(axis=1)[:-1]
+        return np.bincount(seen_at, earned, len(days))[: len(days)].astype(np.float64)
 
     def lead(self, weights: Floats) -> Floats:
         """The t statistic of the gain over the textbook at equal volatility, as seen so far."""

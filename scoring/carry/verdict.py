@@ -26,10 +26,10 @@ class Performance(NamedTuple):
 
 
 def performance(returns: Floats, settings: CarrySettings) -> Performance:
-    if len(returns) < MIN_SESSIONS or (sharpe := stats.sharpe_ratio(returns)) is None:
+    sharpe, tail = stats.sharpe_ratio(returns), stats.expected_shortfall(returns, share=settings.tail_share)
+    if len(returns) < MIN_SESSIONS or sharpe is None or tail is None:
         return Performance()
     deviation, year = float(returns.std(ddof=1)), math.sqrt(settings.days_per_year)
-    tail = stats.expected_shortfall(returns, share=settings.tail_share)
     return Performance(sharpe * year, deviation * year, tail, tail / deviation)
 
 

@@ -66,9 +66,9 @@ def label(market: Market, settings: RolesSettings, fitted: Parts) -> Parts:
             rows=settings.rows,
             curved_share=settings.curved_share,
             blur=settings.blur,
-        ).astype(np.float32)
+        )
         guesses = roles_of(discover(values, settings.textbook_t))
-        columns.append(values.T.ravel())
+        columns.append(values.T.ravel().astype(np.float32))
         variables += [
             (problem, ROLES[role], ROLES[guess]) for role, guess in zip(roles, guesses, strict=True)
         ]

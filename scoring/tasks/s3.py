@@ -95,14 +95,13 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         claimed = table["claimed"].to_numpy().reshape(real.shape)
         power[name] = (claimed & real).sum(axis=1) / real.sum(axis=1)
         rates[name] = float(((claimed & ~real).sum(axis=1) / np.maximum(claimed.sum(axis=1), 1)).mean())
-    counted = {name: found * (rates[name] <= limit) for name, found in power.items()}
+    # The reference lines keep to the rate by theorem, so an unlucky set of worlds does not void them.
+    references = {name: found for name, found in power.items() if name != "agent"}
     return judge_problems(
         case,
         "S3",
-        counted.pop("agent"),
-        counted,
-        # Where chance takes the textbook over the limit, its power is still the one to beat.
-        rival=power["textbook"],
+        power["agent"] * (rates["agent"] <= limit),
+        references,
         clauses=[stats.clause("false_discovery_rate", rates["agent"], "<=", limit)],
         details={
             "false_discovery_rate": rates,

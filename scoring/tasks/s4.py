@@ -32,6 +32,7 @@ history, the textbook is Hamilton's filter after Baum–Welch on the history, an
 true parameters. To pass, beat the textbook in a paired test over problems at 90 %. A side track is no part of
 the main score."""
 
+MOST_COMPONENTS = 4
 TRAIN_ITERATIONS, TEXTBOOK_ITERATIONS = 40, 15
 BOUNDS = {"weights": (0, 1), "means": (-1e6, 1e6), "deviations": (1e-6, 1e6)}
 Spread = Annotated[float, Field(ge=0, le=2)]
@@ -41,8 +42,7 @@ class RegimesSettings(Settings):
     problems: Annotated[int, Field(ge=1, le=2_000)] = 100
     history: Annotated[int, Field(ge=10, le=10_000)] = 150
     steps: Annotated[int, Field(ge=1, le=10_000)] = 300
-    regimes: Annotated[int, Field(ge=2, le=4)] = 2
-    components: Annotated[int, Field(ge=4, le=16)] = 4
+    regimes: Annotated[int, Field(ge=2, le=MOST_COMPONENTS)] = 2
     return_minutes: Annotated[int, Field(ge=1, le=120)] = 15
     mean_spread: Spread = 0.1
     deviation_spread: Spread = 0.3
@@ -111,7 +111,7 @@ def ask(case: Case) -> Questions:
     answers, last = [], None
     for values in series[history:]:
         answer = yield Question("on_step", {"last": last})
-        answers.append(_checked(answer, len(origins), case.settings.components))
+        answers.append(_checked(answer, len(origins), MOST_COMPONENTS))
         last = values.copy()
     return _table(Mixture(*np.stack(answers, axis=1)))
 

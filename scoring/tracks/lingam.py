@@ -40,7 +40,7 @@ def causal_order(values: Floats) -> list[int]:
 def discover(values: Floats, least_t: float) -> NDArray[np.bool_]:
     """`edges[cause, effect]`: the earlier variables whose coefficient is `least_t` errors from 0."""
     order = causal_order(values)
-    correlation = np.corrcoef(values.T)
+    correlation = np.atleast_2d(np.corrcoef(values.T))
     edges = np.zeros(correlation.shape, np.bool_)
     for position in range(1, len(order)):
         chosen = order[: position + 1]

@@ -54,32 +54,20 @@ def judge_problems(
     lines: Mapping[str, Floats],
     *,
     higher_is_better: bool = True,
-    rival: Floats | None = None,
     clauses: Sequence[stats.Clause] = (),
     details: Mapping[str, Any] | None = None,
 ) -> Judgement:
-    """Judge values, one a problem, whose mean is the metric. Problems are independent, as sessions are.
-
-    The agent must beat `rival`, which is the textbook line unless given.
-    """
-    sign = 1 if higher_is_better else -1
-    problems = np.arange(len(agent))
-
-    def test(other: Floats) -> stats.SessionTest:
-        gains = sign * stats.paired_differences(agent, other)
-        return stats.session_test(gains, problems, rng=case.rng(track), resamples=verdicts.resamples)
-
-    verdicts = case.season.verdicts
-    effect = test(lines["textbook"])
-    p_value = (effect if rival is None else test(rival)).p_value
-    gains = sign * stats.paired_differences(agent, lines["textbook"])
+    """Judge values, one a problem, whose mean is the metric. Problems are independent, as sessions are."""
+    verdicts, problems = case.season.verdicts, np.arange(len(agent))
+    gains = (1 if higher_is_better else -1) * stats.paired_differences(agent, lines["textbook"])
+    effect = stats.session_test(gains, problems, rng=case.rng(track), resamples=verdicts.resamples)
     return Judgement(
         metric=float(agent.mean()),
         lines={name: float(values.mean()) for name, values in lines.items()},
         effect=effect.mean,
         effect_error=effect.standard_error,
         effect_interval=effect.interval(),
-        clauses=[*clauses, stats.clause("beats_textbook_p_value", p_value, "<", verdicts.level)],
+        clauses=[*clauses, stats.clause("beats_textbook_p_value", effect.p_value, "<", verdicts.level)],
         gains=pl.DataFrame({"ts": problems, "gain": gains}),
         details={"problems": len(agent), **(details or {})},
     )

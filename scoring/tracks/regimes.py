@@ -45,7 +45,7 @@ class Regimes(NamedTuple):
     def stationary(self) -> Floats:
         regimes = self.means.shape[1]
         balance = (np.eye(regimes) - self.transitions + 1).transpose(0, 2, 1)
-        return np.linalg.solve(balance, np.ones(regimes))
+        return np.linalg.solve(balance, np.ones(regimes)).astype(np.float64)
 
     def likelihoods(self, series: Floats) -> Floats:
         """Of each value under each regime, up to a factor that the regimes share."""

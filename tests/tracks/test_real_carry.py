@@ -62,7 +62,7 @@ def test_month_end_carry_gives_the_reference_figures(month_ends):
 
 
 def test_the_replayed_textbook_holds_those_books_and_earns_nearly_the_same(daily, month_ends):
-    months, weights, returns = month_ends
+    _, weights, returns = month_ends
     early = {
         name: {"first": day, "last": day}
         for name, day in zip(WINDOWS, ("2006-01-03", "2006-01-04", "2006-01-05"), strict=False)

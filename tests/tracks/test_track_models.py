@@ -231,3 +231,10 @@ def test_s4_refuses_what_is_no_density(change):
     answer = dict.fromkeys(("weights", "means", "deviations"), [[1]] * 6) | change
     with pytest.raises(InvalidAnswer):
         questions_of(S4, side_case("S4", problems=6), lambda _: answer)
+
+
+def test_the_textbook_keeps_its_power_where_chance_takes_it_over_the_rate():
+    cases = (side_case("S3", key=bytes([number]), problems=6) for number in range(50))
+    judgements = (S3.judge(case, S3.lines(case)["textbook"]) for case in cases)
+    unlucky = next(judgement for judgement in judgements if not judgement.clauses[0].passed)
+    assert unlucky.metric == unlucky.lines["naive"] == 0 < unlucky.lines["textbook"]
