@@ -44,14 +44,16 @@ def paired(a: ArrayLike, b: ArrayLike, names: tuple[str, str]) -> tuple[Floats, 
 
 
 def paired_differences(a: ArrayLike, b: ArrayLike) -> Floats:
-    """a − b, with exactly 0 wherever the two agree but for rounding.
+    """a − b, or all zeros if the two series agree but for rounding.
 
     Once subtracted, 1e-17 of rounding looks like any small effect. Only here is the scale still known.
+    It is all rows or none: which rows fall under a limit depends on their outcomes, and would bias the rest.
     """
     first, second = paired(a, b, ("a", "b"))
     with np.errstate(invalid="ignore"):
         differences = first - second
-    return np.where(np.abs(differences) < ROUNDING * np.abs(first), 0.0, differences)
+    same = np.abs(differences).max(initial=0) < ROUNDING * np.abs(first).max(initial=0)
+    return np.zeros_like(differences) if same else differences
 
 
 def varies(values: Floats) -> bool:

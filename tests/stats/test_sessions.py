@@ -94,3 +94,13 @@ ORDINARY = [case for case in CASES if case.startswith(("Normal", "Fat", "Mild"))
 def test_about_one_true_null_in_ten_passes(case, worlds, resamples, slack):
     for n_sessions in SESSIONS:
         assert 0.065 - slack < false_passes(case, n_sessions, worlds, resamples) / worlds < 0.12 + slack
+
+
+@pytest.mark.parametrize("nudge", [4e-16, -4e-16, 1e-13, 1e-12, -1e-12, 3e-12, 1e-11, 1e-9])
+def test_a_nudged_copy_gains_nothing_from_rounding(nudge):
+    ratios = np.random.default_rng(0).lognormal(size=(20, 500))
+    ratios = (ratios / ratios.mean()).ravel()  # no rescaling improves this forecast
+    reference, copy = (r - np.log(r) - 1 for r in (ratios, ratios / (1 + nudge)))
+    gains = stats.paired_differences(reference, copy)
+    assert not gains.any() or (gains == reference - copy).all()
+    assert not stats.clause("p", run(gains, np.arange(10_000) // 500).p_value, "<", 0.1).passed
