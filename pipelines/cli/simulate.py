@@ -26,9 +26,7 @@ FILE = click.Path(path_type=Path)
 @click.option(
     "--from-bars", metavar="FILE...", multiple=True, type=FILE, help="Follow these real minute bars."
 )
-@click.option(
-    "--timezone", default="UTC", show_default=True, help="The zone of the bars' times, if they name none."
-)
+@click.option("--timezone", help="The zone of the bars' times, if the daily break does not show UTC.")
 @click.option(
     "--stamped",
     type=click.Choice(["start", "end"]),

@@ -19,23 +19,29 @@ from sigmabench.market.tape import Int64, Quotes, Ticks, Trades
 from sigmabench.market.vendor import survey, trade_date
 from sigmabench.season import Contract, Season
 from sigmabench.simulate import kernels
+from sigmabench.simulate.facts import DOLLAR_INDEX
 from sigmabench.simulate.seasons import FEWEST_SESSIONS, changed, split, template_season
 from sigmabench.simulate.tuning import SWEEP_CHANCE, depth_of
 
 HIDDEN_SHARE = 0.2
+TRADING_HOURS = 23
 THIN = 0.5
 """A first or last session is left out with less than this share of the median volume."""
 EARLY_CLOSE = 30 * MINUTE
 PRICES = ("open", "high", "low", "close")
 
 
-def _read(season: Season, path: Path, timezone: str, stamped: str | None) -> pl.DataFrame:
+def _read(season: Season, path: Path, timezone: str | None, stamped: str | None) -> pl.DataFrame:
     if not path.exists():
         raise BadInput(f"{path}: no such file")
     readings = []
     with tempfile.TemporaryDirectory() as cache:
         for stamp in [stamped] if stamped else ["start", "end"]:
-            source = {"path": glob.escape(str(path.absolute())), "timezone": timezone, "stamped": stamp}
+            source = {
+                "path": glob.escape(str(path.absolute())),
+                "timezone": timezone or "UTC",
+                "stamped": stamp,
+            }
             reading = changed(season, data={"minute_bars": [source]})
             readings.append(read_minute_bars(reading, survey(reading, Path(), Path(cache))))
     # Read with the wrong stamp, the first or last bar of each day falls into the break and is lost.
@@ -44,6 +50,13 @@ def _read(season: Season, path: Path, timezone: str, stamped: str | None) -> pl.
         raise BadInput(
             f"{path}: no minute bars of a front contract of {', '.join(c.root for c in season.scored)}"
         )
+    # UTC is taken only where it puts the one hour without bars exactly on the daily break.
+    hour = (
+        (pl.col("ts") - MINUTE).cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(season.calendar.timezone)
+    )
+    hours = best.filter(pl.col("contract") != DOLLAR_INDEX).select(hour.dt.hour().n_unique()).item()
+    if not timezone and 0 < hours < TRADING_HOURS:
+        raise BadInput(f"{path}: its times do not fit the daily break as UTC; give --timezone")
     if others and len(others[0]) == len(best) and not others[0].equals(best):
         raise BadInput(f"{path}: cannot tell at which end of its minute a bar is stamped; give --stamped")
     for contract in season.contracts:
@@ -87,7 +100,7 @@ def _liquid_days(bars: pl.DataFrame) -> list[dt.date]:
 
 
 def read_bars(
-    paths: Sequence[Path], *, timezone: str, stamped: str | None, sessions: int | None
+    paths: Sequence[Path], *, timezone: str | None, stamped: str | None, sessions: int | None
 ) -> tuple[Season, pl.DataFrame]:
     """The season that the files can serve, and their bars, each with its `session`."""
     template = template_season()

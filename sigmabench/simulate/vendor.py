@@ -129,7 +129,7 @@ def write_simulation(
     name: str | None = None,
     progress: Progress | None = None,
     null_share: float | None = None,
-    timezone: str = "UTC",
+    timezone: str | None = None,
     stamped: str | None = None,
 ) -> Path:
     """Write a season into a folder, and return the path of its season file.

@@ -10,22 +10,22 @@ from sigmabench.errors import BadInput
 class World:
     """Every predictable effect of the simulator. Zero switches one off."""
 
-    drift: float = 0.235
+    drift: float = 0.245
     """About the correlation of the next 20 bars' return with the slow average of signed volume."""
-    release_drift: float = 0.8
+    release_drift: float = 1.3
     """How much stronger the drift is around a scheduled release: 1 doubles it."""
-    carry: float = 0.13
+    carry: float = 0.20
     """What a long-three, short-three carry book earns a year while no crash threatens."""
     crash_warning: float = 1.0
     """The share of a threatened crash's expected loss that no higher return makes up for."""
 
-    crashes: float = 0.010
+    crashes: float = 0.008
     """The mean loss of that carry book in a crash."""
     releases: float = 1.0
     """The size of the jump at a scheduled release, and of the burst of trading after it."""
     daily_volatility: float = 0.40
     """The standard deviation of a session's log variance, which implied volatility tells the day before."""
-    common_volatility: float = 0.45
+    common_volatility: float = 0.60
     """The standard deviation of the log variance that all contracts share from hour to hour."""
     own_volatility: float = 0.20
     """The same for each contract alone."""
