@@ -37,7 +37,8 @@ def score(task: Task, case: Case, answers: pl.DataFrame) -> dict[str, Any]:
         "provisional": judgement.provisional,
         "clauses": [c.to_dict() for c in judgement.clauses if case.season.verdicts.guards or not c.guard],
         "contracts": judgement.contracts,
-        "sharpe": stats.sharpe_evidence(judgement.gains["gain"].to_numpy()).to_dict() | {"period": task.period},
+        "sharpe": stats.sharpe_evidence(judgement.gains["gain"].to_numpy()).to_dict()
+        | {"period": task.period},
         "details": judgement.details,
     }
     return {"scorecard": _plain(card), "gains": judgement.gains, **judgement.tables}
@@ -45,7 +46,14 @@ def score(task: Task, case: Case, answers: pl.DataFrame) -> dict[str, Any]:
 
 def score_failure(task: Task, case: Case, failure: Mapping[str, Any]) -> dict[str, Any]:
     """A submission's own failure is a result too."""
-    card = {"status": "failed", "failure": failure, "metric": None, "score": None, "effect": None, "passed": False}
+    card = {
+        "status": "failed",
+        "failure": failure,
+        "metric": None,
+        "score": None,
+        "effect": None,
+        "passed": False,
+    }
     return {"scorecard": _heading(task, case) | card}
 
 

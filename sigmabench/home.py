@@ -72,7 +72,9 @@ class OpenSeason:
         kept = self.folder / "season.json"
         stored = json.loads(kept.read_bytes())
         if stored["format"] > FORMAT:
-            raise BadInput(f"{kept}: written by a newer σ-Bench (format {stored['format']}); upgrade to read it")
+            raise BadInput(
+                f"{kept}: written by a newer σ-Bench (format {stored['format']}); upgrade to read it"
+            )
         self.path = Path(stored["path"])
         """The season file. Vendor files are found from its folder."""
         self.season = validated(Season, stored["settings"], str(kept))

@@ -1,8 +1,8 @@
 """The public pack: all that entrants get. It ends with train, and holds no bars.
 
-    pack = load_pack("pack")
-    bars = pack.bars()                       # the official dollar bars
-    trades = pack.trades("EUR", pack.sessions[0])
+pack = load_pack("pack")
+bars = pack.bars()                       # the official dollar bars
+trades = pack.trades("EUR", pack.sessions[0])
 """
 
 import datetime as dt
@@ -40,7 +40,9 @@ def public_settings(season: Season) -> dict[str, Any]:
     settings = season.model_dump(mode="json", include=set(PUBLIC_TABLES))
     if simulation := season.simulation:
         world = "placebo" if simulation.world == "placebo" else "undisclosed"
-        settings["simulation"] = Simulation.model_validate({"world": world, "rehearsal": simulation.rehearsal}).model_dump()
+        settings["simulation"] = Simulation.model_validate(
+            {"world": world, "rehearsal": simulation.rehearsal}
+        ).model_dump()
     return settings
 
 
@@ -72,7 +74,9 @@ class Pack:
         except (OSError, ValueError):
             raise BadInput(f"{folder}: not a public pack; it has no readable {INDEX}") from None
         if index["format"] > FORMAT:
-            raise BadInput(f"{folder}: written by a newer σ-Bench (format {index['format']}); upgrade to read it")
+            raise BadInput(
+                f"{folder}: written by a newer σ-Bench (format {index['format']}); upgrade to read it"
+            )
         self.season = validated(Season, index["season"], str(folder / INDEX))
         self.tasks: dict[str, dict[str, str]] = index["tasks"]
         """Each task's title and description."""

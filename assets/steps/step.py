@@ -66,11 +66,15 @@ class Step:
     """Sessions, or evaluations as `<run>/<trial>`. What precedes a slash is the Dagster partition."""
     facts: Callable[[str], Mapping[str, str]] = lambda unit: {}
     """Hashes of inputs that are no artifacts: settings, vendor files and bundles. Keys hold a colon."""
+    needs: Callable[[str], Sequence[str]] | None = None
+    """The artifacts that must exist first. By default, all that `deps` make."""
     waiting: Callable[[str], str | None] = lambda unit: None
     """Why the unit may not be made now."""
     settled: Callable[[Artifact], bool] = lambda artifact: True
     settle: Callable[[Artifact], None] = lambda artifact: None
     """What follows publishing, such as a ledger event. It is repeated until `settled`."""
+    on_fault: Callable[[str, Exception], None] | None = None
+    """If given, a platform fault is retried, and this is called when the retries run out."""
     frozen: bool = False
     """Whether the output is part of the frozen digest."""
     threads: int = 1

@@ -1,12 +1,14 @@
 """One world of a season, its own or the null twin, and how its stored data becomes a `Market`."""
 
-from dataclasses import dataclass
+import datetime as dt
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from assets.steps.step import Reader
+from assets.steps.step import Reader, artifact_key
+from sigmabench.errors import BadInput
 from sigmabench.home import OpenSeason
 from sigmabench.keys import derive
 from sigmabench.market.calendar import Calendar
@@ -16,6 +18,7 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.season import Season
 
 if TYPE_CHECKING:
+    from sigmabench.market.quality import Finding
     from sigmabench.market.vendor import VendorFile
 
 
@@ -23,11 +26,14 @@ if TYPE_CHECKING:
 class World:
     opened: OpenSeason
     is_twin: bool = False
+    _findings: dict[str, list["Finding"]] = field(default_factory=dict)
 
     @cached_property
     def season(self) -> Season:
         season = self.opened.season
-        return season.model_copy(update={"data": season.twin.data}) if self.is_twin and season.twin else season
+        return (
+            season.model_copy(update={"data": season.twin.data}) if self.is_twin and season.twin else season
+        )
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -35,25 +41,65 @@ class World:
 
     @cached_property
     def files(self) -> list["VendorFile"]:
-        from sigmabench.market.vendor import survey
+        from sigmabench.market.vendor import BadFile, survey
 
-        return survey(self.season, self.opened.path.parent, self.opened.folder / self.name("survey"))
+        try:
+            return survey(self.season, self.opened.path.parent, self.opened.folder / self.name("survey"))
+        except BadFile as error:
+            # Which window a file belongs to is not known until it has been read.
+            cause = f"{error.without_values}. `sigmabench data inspect FILE` gives the details."
+        raise BadInput(cause)
+
+    @property
+    def is_placebo(self) -> bool:
+        return self.season.simulation is not None and self.season.simulation.world == "placebo"
 
     def name(self, *words: str) -> str:
         """The name of one of this world's steps."""
         return "_".join(("twin", *words) if self.is_twin else words)
 
     def settings(self, *tables: str) -> dict[str, str]:
-        values = self.season.model_dump(mode="json", include=set(tables))
-        return {f"settings:{table}": hash_value(value) for table, value in values.items()}
+        return {f"settings:{table}": self._setting_hashes[table] for table in tables}
+
+    @cached_property
+    def _setting_hashes(self) -> dict[str, str]:
+        values = self.season.model_dump(mode="json") | {"secret": self.key("commitment").hex()}
+        tasks = {f"tasks.{name}": settings for name, settings in values["tasks"].items()}
+        return {table: hash_value(value) for table, value in (values | tasks).items()}
 
     def key(self, *purpose: str) -> bytes:
         return derive(self.opened.secret, self.name("season"), *purpose)
 
-    def tick_steps(self, window: str, kind: str) -> tuple[str, ...]:
-        """The tape or bars steps that hold a window and its warm-up."""
+    def owners(self, window: str) -> tuple[str, ...]:
+        """The windows that hold a window's sessions and its warm-up."""
         sessions = self.calendar.warmup(window) + self.calendar.sessions(window)
-        return tuple(dict.fromkeys(self.name(self.calendar.owners[s.date], kind) for s in sessions))
+        return tuple(dict.fromkeys(self.calendar.owners[session.date] for session in sessions))
+
+    def tick_steps(self, window: str, kind: str) -> tuple[str, ...]:
+        return tuple(self.name(owner, kind) for owner in self.owners(window))
+
+    def quality_records(self, window: str) -> dict[dt.date, dict[str, Any]]:
+        """What reading found in each session that has been built."""
+        step, store = self.name(window, "tape"), self.opened.store
+        found = {s.date: store.find(artifact_key(step, s.date)) for s in self.calendar.owned(window)}
+        return {day: tape.manifest.summary["quality"] for day, tape in found.items() if tape is not None}
+
+    def findings(self, window: str) -> list["Finding"]:
+        from sigmabench.market.quality import findings
+
+        if window not in self._findings:
+            self._findings[window] = findings(self.season, self.quality_records(window))
+        return self._findings[window]
+
+    def quality_errors(self, window: str) -> str | None:
+        """A hash of the window's quality errors, if it has any. Accepting it accepts just those."""
+        errors = [
+            (f.check, str(f.session), f.contract) for f in self.findings(window) if f.severity == "error"
+        ]
+        return hash_value([self.name(window), errors]) if errors else None
+
+    def forget(self) -> None:
+        self._findings.clear()
 
     def daily_steps(self, window: str) -> tuple[str, ...]:
         windows = list(self.season.windows.spans)

@@ -8,7 +8,13 @@ import click
 # Each module lists its top-level commands in COMMANDS.
 MODULES: tuple[str, ...] = (
     "data",
+    "authoring",
+    "demo",
     "doctor",
+    "results",
+    "runs",
+    "season",
+    "ui",
     "simulate",
     "stats",
 )

@@ -11,8 +11,12 @@ if TYPE_CHECKING:
 TASK_NAMES = ("E1", "E2", "E3", "M1", "M2", "M3", "H1", "H2", "H3", "S1", "S2", "S3", "S4")
 
 
+def task_name(given: str) -> str:
+    if given.upper() not in TASK_NAMES:
+        raise BadInput(f"there is no task {given!r}; the tasks are {', '.join(TASK_NAMES)}")
+    return given.upper()
+
+
 def get_task(name: str) -> "Task":
-    if name.upper() not in TASK_NAMES:
-        raise BadInput(f"there is no task {name!r}; the tasks are {', '.join(TASK_NAMES)}")
-    task: Task = importlib.import_module(f"{__name__}.{name.lower()}").TASK
+    task: Task = importlib.import_module(f"{__name__}.{task_name(name).lower()}").TASK
     return task

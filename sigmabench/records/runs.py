@@ -146,7 +146,9 @@ class Record:
 
     @property
     def state(self) -> str:
-        return "released" if self.released else "closed" if self.closed else "frozen" if self.frozen else "draft"
+        return (
+            "released" if self.released else "closed" if self.closed else "frozen" if self.frozen else "draft"
+        )
 
     def run(self, run_id: str) -> Run:
         if run_id not in self.runs:
@@ -158,4 +160,6 @@ class Record:
         return self.run(run_id).evaluation(name)
 
     def attempts(self, entrant: str, task: str) -> list[Run]:
-        return [r for r in self.runs.values() if r.task == task and r.entrant.casefold() == entrant.casefold()]
+        return [
+            r for r in self.runs.values() if r.task == task and r.entrant.casefold() == entrant.casefold()
+        ]

@@ -150,8 +150,14 @@ class Store:
                 manifest = Manifest(key, code, dict(inputs), files, dict(summary or {}))
                 if only_as not in (None, manifest.content):
                     raise ContentDiffers(key)
-                if result and (older := self.versions(key)) and older[-1].manifest.content != manifest.content:
-                    write_text(folder / f"version-{len(older)}.json", older[-1].manifest.to_text(), durable=True)
+                if (
+                    result
+                    and (older := self.versions(key))
+                    and older[-1].manifest.content != manifest.content
+                ):
+                    write_text(
+                        folder / f"version-{len(older)}.json", older[-1].manifest.to_text(), durable=True
+                    )
                 write_text(folder / MANIFEST, manifest.to_text(), durable=result)
             finally:
                 self._sweep(key)

@@ -1,0 +1,113 @@
+"""One Dagster asset for each step of a season. The manifests are the record; Dagster schedules and shows it."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import dagster as dg
+
+from assets.checks import quality_results, quality_specs
+from assets.metadata import describe
+from assets.steps.graph import Graph
+from assets.steps.refresh import refresh
+from assets.steps.step import Step, artifact_key
+from sigmabench.errors import SigmabenchError
+from sigmabench.home import Home
+from sigmabench.records.hashing import hash_value
+
+# Tags of a Dagster run: the units it is limited to, as a JSON list, and whether fresh ones are made again.
+UNITS_TAG = "sigmabench/units"
+FORCE_TAG = "sigmabench/force"
+
+
+def plain(name: str) -> str:
+    """A name as Dagster allows for ops, groups and jobs. Different names stay different."""
+    return name.replace("__", "_u_").replace("-", "__")
+
+
+def runs_partitions(season: str, task: str) -> dg.DynamicPartitionsDefinition:
+    return dg.DynamicPartitionsDefinition(name=f"{season}-{task}-runs")
+
+
+def partitions(graph: Graph, step: Step) -> dg.PartitionsDefinition | None:
+    if step.partitioned_by == "session":
+        return dg.StaticPartitionsDefinition(list(step.units()))
+    return runs_partitions(graph.opened.name, step.task) if step.partitioned_by and step.task else None
+
+
+def step_asset(
+    graph: Graph, step: Step, on_made: Callable[[Step], object] = lambda step: None
+) -> dg.AssetsDefinition:
+    root, season = graph.opened.home.root, graph.opened.name
+    key = dg.AssetKey([season, step.name])
+    # Sessions are built in one sweep, as a vendor file holds parts of two. Runs are evaluated one by one.
+    policies = {"session": dg.BackfillPolicy.single_run(), "run": dg.BackfillPolicy.multi_run(1)}
+
+    @dg.multi_asset(
+        name=plain(f"{season}_{step.name}"),
+        specs=[
+            dg.AssetSpec(
+                key,
+                deps=[dg.AssetKey([season, dep]) for dep in step.deps],
+                description=step.description,
+                group_name=plain(f"{season}_{step.task or ('data' if step.stage == 'data' else 'public')}"),
+                code_version=step.code,
+                partitions_def=partitions(graph, step),
+                tags={"season": season, "window": step.window or "none", "stage": step.stage},
+                skippable=True,
+            )
+        ],
+        check_specs=quality_specs(key, step),
+        can_subset=True,
+        backfill_policy=policies.get(step.partitioned_by or ""),
+        # For a worker that is killed. Faults that the step sees, it retries itself.
+        retry_policy=dg.RetryPolicy(max_retries=2),
+        pool="sandbox" if step.name.endswith("_answers") else None,
+    )
+    def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        run = context.partition_key if step.partitioned_by == "run" else None
+        # The season is read anew: a UI's definitions can be hours old.
+        now = Graph(Home(root).season(season), run)
+        try:
+            yield from _materialize(context, now, now.steps[step.name], key, lambda: on_made(step))
+        except SigmabenchError as error:
+            raise dg.Failure(str(error), allow_retries=False) from error
+
+    return asset
+
+
+def _materialize(
+    context: dg.AssetExecutionContext,
+    graph: Graph,
+    step: Step,
+    key: dg.AssetKey,
+    on_made: Callable[[], object],
+) -> Iterator[Any]:
+    units = list(context.partition_keys if step.partitioned_by == "session" else step.units())
+    if only := context.run.tags.get(UNITS_TAG):
+        units = [unit for unit in units if unit in json.loads(only)]
+    if key in context.selected_asset_keys:
+        fresh = refresh(graph, step, units, force=FORCE_TAG in context.run.tags, on_made=on_made)
+        if not fresh or (step.partitioned_by == "session" and fresh != units):
+            whys = {graph.state(step, unit).why for unit in units if unit not in fresh}
+            context.log.info(
+                f"Nothing to materialize: {'; '.join(sorted(whys)) or 'there is no evaluation'}."
+            )
+            return
+        artifacts = {unit: graph.opened.store.get(artifact_key(step.name, unit)) for unit in fresh}
+        metadata: dict[str, Any] = {}
+        if step.partitioned_by == "session":
+            for unit, artifact in artifacts.items():
+                context.add_asset_metadata(describe(graph, step, artifact), key, partition_key=unit)
+        else:
+            metadata = describe(graph, step, artifacts[fresh[-1]])
+            metadata |= {"evaluation": fresh[-1]} if step.partitioned_by else {}
+        version = graph.opened.blind(
+            hash_value([artifact.manifest.content for artifact in artifacts.values()])
+        )
+        yield dg.MaterializeResult(
+            asset_key=key, metadata=metadata, data_version=dg.DataVersion(version[:16])
+        )
+    for result in quality_results(graph, key, step):
+        if dg.AssetCheckKey(key, result.check_name or "") in context.selected_asset_check_keys:
+            yield result

@@ -1,0 +1,71 @@
+"""What steps look at while deciding and working: the ledger, the manifests and the worlds."""
+
+from functools import cached_property
+
+from assets.steps.world import World
+from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.records.runs import Record
+from sigmabench.records.store import Artifact
+
+
+class Context:
+    """One look at a season. It remembers what it has read until `forget`."""
+
+    def __init__(self, opened: OpenSeason, run: str | None = None) -> None:
+        self.opened = opened
+        self._run = run
+        self.worlds = [World(opened), *([World(opened, is_twin=True)] if opened.season.twin else [])]
+        self._found: dict[str, Artifact | None] = {}
+        self._changed: dict[str, str | None] = {}
+
+    def forget(self) -> None:
+        self._found.clear()
+        self._changed.clear()
+        self.__dict__.pop("record", None)
+        for world in self.worlds:
+            world.forget()
+
+    @cached_property
+    def record(self) -> Record:
+        return self.opened.record(self._run)
+
+    def world_of(self, run_id: str) -> World:
+        return self.worlds[self.opened.in_twin(run_id)]
+
+    def find(self, key: str) -> Artifact | None:
+        if key not in self._found:
+            self._found[key] = self.opened.store.find(key)
+        return self._found[key]
+
+    def changed_input(self, key: str) -> str | None:
+        """An artifact anywhere behind `key` that is no longer what was read."""
+        if key not in self._changed:
+            artifact = self.find(key)
+            inputs = {} if artifact is None else artifact.manifest.inputs
+            behind = (
+                self.changed_input(name) if self.content(name) == content else name
+                for name, content in inputs.items()
+                if ":" not in name
+            )
+            self._changed[key] = next(filter(None, behind), None)
+        return self._changed[key]
+
+    def content(self, key: str) -> str | None:
+        return None if (artifact := self.find(key)) is None else artifact.manifest.content
+
+    def sealed(self, window: str | None) -> bool:
+        return window in HIDDEN_WINDOWS and window not in self.record.released
+
+    def until_closed(self, window: str | None) -> str | None:
+        if window in HIDDEN_WINDOWS and window not in self.record.closed:
+            return f"the {window} window is sealed until it closes"
+        return None
+
+    def until_sound(self, world: World, window: str) -> str | None:
+        """Why a window's ticks, or its warm-up's, may not be used yet."""
+        for owner in world.owners(window):
+            if (report := world.quality_errors(owner)) and self.opened.blind(
+                report
+            ) not in self.record.accepted:
+                return f"the {owner} data fails its quality checks"
+        return None

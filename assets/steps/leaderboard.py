@@ -1,0 +1,70 @@
+"""The leaderboard, stored once results are released."""
+
+from collections.abc import Callable
+from typing import Any
+
+from assets.steps.context import Context
+from assets.steps.evaluations import result_key
+from assets.steps.step import Made, Reader, Step, whole
+from scoring.leaderboard import leaderboard
+from scoring.run_card import run_card
+from scoring.tasks import get_task
+from sigmabench.records.hashing import hash_value
+from sigmabench.records.runs import FINAL, Run
+from sigmabench.records.store import Artifact
+
+
+def card_of(context: Context, run: Run, read: Callable[[str], Artifact] | None = None) -> dict[str, Any]:
+    """A run's scorecard, with nothing of a hidden window before its release."""
+    read = read or context.opened.store.get
+    season, released = context.opened.season, not context.sealed(run.window)
+
+    def stored(name: str | None) -> dict[str, Any] | None:
+        if name is None or run.evaluation(name).state != "scored":
+            return None
+        return dict(read(result_key(run, name, "scorecard"))["scorecard"])
+
+    # Which world a run met is revealed with its result.
+    twin = context.opened.in_twin(run.id) if released else None
+    world = "null" if twin else season.simulation.world if season.simulation else "market"
+    return run_card(
+        context.record,
+        run,
+        heading={
+            "season": season.name,
+            "data": season.label,
+            "world": world if released else None,
+            "twin": twin,
+        },
+        validation=stored(run.claim.get("trial")),
+        hidden=stored(FINAL if released and run.final else None),
+        edge_in_placebo=lambda: get_task(run.task).edge_in_placebo,
+    )
+
+
+def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step:
+    def make(reader: Reader) -> Made:
+        cards = [
+            card_of(context, run, lambda key: reader.get(*key.split("/", 1)))
+            for run in context.record.runs.values()
+        ]
+        return Made({"rows": leaderboard(cards)}, {"runs": len(cards)})
+
+    def results(_: str) -> dict[str, str]:
+        record = context.record
+        runs = [
+            [r.id, r.disqualified, r.ended, [e.result for e in r.evaluations]] for r in record.runs.values()
+        ]
+        return {"ledger:results": hash_value([sorted(record.released), runs])}
+
+    return Step(
+        name="leaderboard",
+        description="Each entrant's passes over attempts, by task and track.",
+        stage="runs",
+        window=None,
+        deps=scorecard_steps,
+        needs=lambda _: (),
+        make=whole(make),
+        facts=results,
+        waiting=lambda _: None if context.record.released else "no result has been released",
+    )

@@ -1,0 +1,35 @@
+"""The seal on errors. Libraries' messages and warnings quote data, so none gets out of a sealed step."""
+
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+
+from assets.steps.context import Context
+from assets.steps.step import Step
+from sigmabench.errors import BadInput, PlatformFault, Refused, SigmabenchError
+from sigmabench.records.files import write_secret
+
+
+def behind_seal(context: Context, step: Step, work: Callable[[], object]) -> None:
+    # Files of daily series hold hidden values beside the public ones.
+    shares_files = any(dep.endswith("series_vendor_files") for dep in step.deps)
+    if not (context.sealed(step.window) or (shares_files and context.sealed("test"))):
+        work()
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            work()
+        return
+    except (Refused, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in polars is no Exception.
+        log = context.opened.folder / "sealed" / f"{step.name}-{time.time_ns()}.log"
+        write_secret(log, traceback.format_exc())
+        where = f"The details may hold sealed data, so they are kept in {log}"
+        cause = getattr(error, "without_values", None)
+        told: SigmabenchError = (
+            BadInput(f"{cause}. {where}") if cause else PlatformFault(f"{step.name} failed. {where}")
+        )
+    # Raised out here, so that the original is not attached to it as its context.
+    raise told

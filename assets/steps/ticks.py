@@ -1,0 +1,128 @@
+"""From vendor files to the tape, the thresholds and the bars."""
+
+import datetime as dt
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from assets.steps.context import Context
+from assets.steps.listing import file_facts, listing_step
+from assets.steps.placebo import placebo_step
+from assets.steps.step import Made, Reader, Step, artifact_key, each, whole
+from assets.steps.world import World
+from sigmabench.market.tape import StoredTape, tape_tables
+from sigmabench.season import WINDOWS
+
+if TYPE_CHECKING:
+    from sigmabench.market.vendor import VendorFile
+
+_TAPE_SETTINGS = ("contracts", "calendar", "rolls", "data")
+
+
+def tick_steps(context: Context, world: World) -> list[Step]:
+    windows = [window for window in WINDOWS if world.calendar.owned(window)]
+    return [
+        *(_vendor_files(context, world, window) for window in windows),
+        *(_tape(world, window) for window in windows),
+        *(placebo_step(world, window) for window in windows if world.is_placebo),
+        _thresholds(context, world),
+        *(_bars(world, window) for window in windows),
+    ]
+
+
+def _files_of(world: World, day: str) -> list["VendorFile"]:
+    session = world.calendar.session(dt.date.fromisoformat(day))
+    return [file for file in world.files if file.kind == "ticks" and file.overlaps(session)]
+
+
+def _sessions(world: World, window: str) -> list[str]:
+    return [str(session.date) for session in world.calendar.owned(window)]
+
+
+def _window_files(world: World, window: str) -> list["VendorFile"]:
+    return list(
+        {file.name: file for day in _sessions(world, window) for file in _files_of(world, day)}.values()
+    )
+
+
+def _vendor_files(context: Context, world: World, window: str) -> Step:
+    return listing_step(
+        context,
+        world.name(window, "vendor_files"),
+        f"The vendor's tick files that touch the {window} window, each with its SHA-256.",
+        window,
+        cache(lambda: _window_files(world, window)),
+        waiting=f"no tick file for the {window} window has arrived",
+    )
+
+
+def _tape(world: World, window: str) -> Step:
+    def make(readers: Mapping[str, Reader]) -> Iterator[Made]:
+        from sigmabench.market.ingest import read_sessions
+
+        sessions = [world.calendar.session(dt.date.fromisoformat(day)) for day in readers]
+        for _, tape, quality in read_sessions(world.season, files(), sessions):
+            yield Made(tape_tables(tape), {"quality": quality})
+
+    files = cache(lambda: _window_files(world, window))
+    return Step(
+        name=world.name(window, "source_tape" if world.is_placebo else "tape"),
+        description=f"Cleaned trades and valid quotes of the front contracts in {window}, warm-up included.",
+        stage="data",
+        window=window,
+        deps=(world.name(window, "vendor_files"),),
+        make=make,
+        partitioned_by="session",
+        units=cache(lambda: _sessions(world, window)),
+        facts=lambda day: world.settings(*_TAPE_SETTINGS) | file_facts(_files_of(world, day)),
+        waiting=lambda _: None if files() else f"no tick file for the {window} window has arrived",
+        frozen=window == "train",
+        threads=2,
+    )
+
+
+def _thresholds(context: Context, world: World) -> Step:
+    tape = world.name("train", "tape")
+
+    def make(reader: Reader) -> Made:
+        from sigmabench.market.bars import solve_thresholds
+
+        thresholds = solve_thresholds(world.season, lambda day: StoredTape(reader.get(tape, day)))
+        return Made({"thresholds": thresholds}, {"usd": thresholds})
+
+    return Step(
+        name=world.name("thresholds"),
+        description="The dollar notional that closes a bar, for each contract. Solved on train alone.",
+        stage="data",
+        window="train",
+        deps=(tape,),
+        make=whole(make),
+        facts=lambda _: world.settings("bars", "contracts", "windows"),
+        waiting=lambda _: context.until_sound(world, "train"),
+        frozen=True,
+    )
+
+
+def _bars(world: World, window: str) -> Step:
+    tape, thresholds = world.name(window, "tape"), world.name("thresholds")
+
+    def make(day: str, reader: Reader) -> Made:
+        from sigmabench.market.bars import session_bars
+
+        session = world.calendar.session(dt.date.fromisoformat(day))
+        usd = reader.get(thresholds)["thresholds"]
+        bars = session_bars(world.season, session, StoredTape(reader.get(tape, day)), usd)
+        return Made({"bars": bars}, {"complete": int(bars["complete"].sum())})
+
+    return Step(
+        name=world.name(window, "bars"),
+        description=f"The official dollar bars of {window}. A strategy is called at each complete bar's close.",
+        stage="data",
+        window=window,
+        deps=(tape, thresholds),
+        needs=lambda day: (artifact_key(tape, day), thresholds),
+        make=each(make),
+        partitioned_by="session",
+        units=cache(lambda: _sessions(world, window)),
+        facts=lambda _: world.settings("contracts", "calendar"),
+    )

@@ -1,0 +1,65 @@
+"""Writing a bundle: a starter, and free replays on train."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.cli.common import Output, command, show
+from pipelines.cli.printing import show_diagnostics, show_evaluation
+from pipelines.cli.season import opened
+from pipelines.examples_folder import EXAMPLES, STARTERS
+from sigmabench.errors import BadInput
+
+
+@click.command()
+@click.argument("task")
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option("--example", is_flag=True, help="Copy the worked example in place of the starter.")
+@command
+def init(task: str, folder: Path, example: bool) -> dict[str, Any]:
+    """Write a working bundle to start from."""
+    from scoring.tasks import task_name
+
+    name = task_name(task)
+    source = (EXAMPLES if example else STARTERS) / name
+    files = [path.name for path in source.iterdir() if path.is_file()]
+    if folder.is_file() or (taken := [file for file in files if (folder / file).exists()]):
+        raise BadInput(f"{folder if folder.is_file() else folder / taken[0]} exists already")
+    shutil.copytree(source, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+    return {
+        "task": name,
+        "bundle": str(folder),
+        "files": sorted(files),
+        "next": f"sigmabench try SEASON {name} {folder}",
+    }
+
+
+@click.command("try")
+@click.argument("season")
+@click.argument("task")
+@click.argument("bundle", type=click.Path(path_type=Path))
+@click.option("--sessions", type=click.IntRange(1), help="Replay only train's first sessions.")
+@command
+def try_bundle(home: Path, season: str, task: str, bundle: Path, sessions: int | None) -> Output:
+    """Score a bundle on train: free, with tracebacks and prints. SEASON can be a pack's folder."""
+    from pipelines.service import rehearsal
+    from pipelines.service.runs import run_pack
+    from sigmabench.pack import INDEX, Pack
+
+    folder = Path(season) if Path(season, INDEX).is_file() else run_pack(opened(home, season))
+    result = rehearsal.try_bundle(Pack(folder.resolve()), task, bundle, sessions)
+
+    def print_result() -> None:
+        show_evaluation(result)
+        checks = ("deterministic", "usage", "projected_seconds", "allowed_seconds")
+        show({name: result[name] for name in checks if name in result})
+        show_diagnostics(result["diagnostics"])
+        if result.get("deterministic") is False:
+            click.echo("Two replays gave different answers. Seed every random generator, and read no clock.")
+
+    return Output(result, print_result, failed=not result.get("deterministic"))
+
+
+COMMANDS = [init, try_bundle]

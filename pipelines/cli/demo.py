@@ -1,0 +1,32 @@
+"""`sigmabench demo`."""
+
+from pathlib import Path
+
+import click
+
+from pipelines.cli.common import Output, command
+from pipelines.cli.printing import show_leaderboard
+from pipelines.progress import Progress
+
+
+@click.command()
+@click.option("--size", type=click.Choice(["tiny", "demo"]), default="demo", show_default=True)
+@command
+def demo(home: Path, size: str) -> Output:
+    """Build and release the simulated season "demo", entered by the example bundles."""
+    from pipelines.demo import run_demo
+    from pipelines.service.results import season_leaderboard
+    from sigmabench.home import Home
+
+    rows = season_leaderboard(run_demo(Home(home), size, Progress()))
+
+    def print_demo() -> None:
+        show_leaderboard(rows)
+        click.echo(
+            f"The season is in {home}. Next: sigmabench scorecard demo-E1-1, sigmabench ui, sigmabench site demo"
+        )
+
+    return Output(rows, print_demo)
+
+
+COMMANDS = [demo]

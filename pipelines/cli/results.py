@@ -1,0 +1,48 @@
+"""Looking at results."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.cli.common import Output, command
+from pipelines.cli.desk import desk
+from pipelines.cli.printing import show_leaderboard, show_scorecard
+from pipelines.cli.season import opened
+
+
+@click.command()
+@click.argument("run")
+@command
+def scorecard(home: Path, run: str) -> Output:
+    """A run's verdict, clause by clause. The hidden result appears at release."""
+    card = desk(home).scorecard(run)
+    return Output(card, lambda: show_scorecard(card))
+
+
+@click.command()
+@click.argument("season")
+@click.option("--task")
+@click.option("--track")
+@command
+def leaderboard(home: Path, season: str, task: str | None, track: str | None) -> Output:
+    """Entrants by task and track, with passes over attempts."""
+    rows = desk(home).leaderboard(season, task, track)
+    return Output(rows, lambda: show_leaderboard(rows))
+
+
+@click.command()
+@click.argument("season")
+@click.argument("query")
+@command
+def sql(home: Path, season: str, query: str) -> list[dict[str, Any]]:
+    """Query what is not sealed.
+
+    Views: sessions, trades, quotes, thresholds, bars, daily, fills, scorecards and ledger.
+    """
+    from pipelines.service import sql
+
+    return sql.query(opened(home, season), query)
+
+
+COMMANDS = [scorecard, leaderboard, sql]

@@ -1,0 +1,182 @@
+"""The organizer's commands."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipelines.cli.common import Output, command, show, show_table
+from pipelines.progress import Progress
+from sigmabench.errors import BadInput
+
+if TYPE_CHECKING:
+    from sigmabench.home import OpenSeason
+
+season_argument = click.argument("season")
+window_option = click.option(
+    "--window", type=click.Choice(["test", "forward"]), help="Only this hidden window."
+)
+
+
+def opened(home: Path, season: str, *, reread: bool = False) -> "OpenSeason":
+    from pipelines.service.registry import open_season
+    from sigmabench.home import Home
+
+    return open_season(Home(home), season, reread=reread)
+
+
+@click.group("season")
+def group() -> None:
+    """Build, freeze, close, score and release a season.
+
+    SEASON is a season file, or the name of a season in the home.
+    """
+
+
+@group.command()
+@click.argument("season", type=click.Path(path_type=Path))
+@command
+def init(season: Path) -> dict[str, Any]:
+    """Write season 1's file, to edit. SEASON is the new file, or a folder for it."""
+    from sigmabench.records.files import write_text
+    from sigmabench.season import TEMPLATE
+
+    path = season if season.suffix == ".toml" else season / "season.toml"
+    if path.exists():
+        raise BadInput(f"{path} exists already")
+    write_text(path, TEMPLATE.read_text(encoding="utf-8"))
+    return {"season_file": str(path), "next": f"edit its [data], then: sigmabench season build {path}"}
+
+
+def _status_output(status: dict[str, Any], *, everything: bool = False) -> Output:
+    def print_status() -> None:
+        show({name: value for name, value in status.items() if name not in ("assets", "quality", "next")})
+        behind = [asset for asset in status["assets"] if everything or asset["state"] != "fresh"]
+        sealed = [asset for asset in behind if "sealed until" in asset["why"] and not everything]
+        click.echo(
+            f"assets: {sum(a['state'] == 'fresh' for a in status['assets'])} fresh, {len(sealed)} sealed"
+        )
+        for title, rows in (
+            ("Assets", [a for a in behind if a not in sealed]),
+            ("Data quality", status["quality"]),
+        ):
+            if rows:
+                show_table(rows, title=title)
+        click.echo(f"next: {status['next']}")
+
+    return Output(status, print_status, failed=any(row["severity"] == "error" for row in status["quality"]))
+
+
+@group.command()
+@season_argument
+@command
+def build(home: Path, season: str) -> Output:
+    """Build all that is missing or stale and not sealed. Exits 1 if the data fails a check."""
+    from pipelines.service.seasons import build_season
+
+    return _status_output(build_season(opened(home, season, reread=True), Progress()))
+
+
+@group.command()
+@season_argument
+@click.option("--all", "everything", is_flag=True, help="List fresh and sealed assets too.")
+@command
+def status(home: Path, season: str, everything: bool) -> Output:
+    """Say what is stale and why, and what to do next."""
+    from assets.steps.graph import Graph
+    from pipelines.service.status import season_status
+
+    return _status_output(season_status(Graph(opened(home, season, reread=True))), everything=everything)
+
+
+@group.command()
+@season_argument
+@click.argument("window", type=click.Choice(["train", "validation", "test"]))
+@click.option("--reason", required=True, help="Goes into the ledger.")
+@command
+def accept(home: Path, season: str, window: str, reason: str) -> dict[str, Any]:
+    """Use a window although its data fails a quality check."""
+    from pipelines.service.seasons import accept_quality
+
+    return accept_quality(opened(home, season, reread=True), window, reason)
+
+
+@group.command()
+@season_argument
+@command
+def freeze(home: Path, season: str) -> dict[str, Any]:
+    """Build, then fix settings, train data and fitted lines under one digest. Runs can start after it."""
+    from pipelines.service import seasons
+
+    return seasons.freeze(opened(home, season, reread=True), Progress())
+
+
+@group.command()
+@season_argument
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="Copy the pack to this new folder.")
+@click.option("--run", help="The run whose pack it is, in a season with a null twin.")
+@command
+def pack(home: Path, season: str, output: Path | None, run: str | None) -> dict[str, Any]:
+    """Make the entrants' public data."""
+    from assets.steps.graph import Graph
+    from pipelines.service import building
+    from pipelines.service.runs import run_pack
+
+    if output and output.exists():
+        raise BadInput(f"{output} exists already")
+    found = opened(home, season, reread=True)
+    building.build(
+        Graph(found), lambda step: step.window in (None, "train") and step.stage != "runs", Progress()
+    )
+    folder = run_pack(found, run)
+    if output:
+        shutil.copytree(folder, output)
+    return {"season": found.name, "data": found.season.label, "pack": str(output or folder)}
+
+
+@group.command()
+@season_argument
+@click.option("--name", help="By default the season's name with -placebo.")
+@command
+def placebo(home: Path, season: str, name: str | None) -> dict[str, Any]:
+    """Write, beside the season file, that of its placebo: the same ticks with no edge in prices."""
+    from pipelines.service.registry import write_placebo
+
+    path = write_placebo(opened(home, season, reread=True), name)
+    return {"season_file": str(path), "next": f"sigmabench season build {path}"}
+
+
+@group.command()
+@season_argument
+@window_option
+@command
+def close(home: Path, season: str, window: str | None) -> dict[str, Any]:
+    """Take no more entries. Publish the head hash that it prints."""
+    from pipelines.service import seasons
+
+    return seasons.close(opened(home, season, reread=True), window)
+
+
+@group.command()
+@season_argument
+@command
+def score(home: Path, season: str) -> dict[str, Any]:
+    """Replay each final in its hidden window. The results stay sealed."""
+    from pipelines.service import seasons
+
+    return seasons.score(opened(home, season, reread=True), Progress())
+
+
+@group.command()
+@season_argument
+@window_option
+@command
+def release(home: Path, season: str, window: str | None) -> dict[str, Any]:
+    """Lift the seal. Publish the head hash that it prints."""
+    from pipelines.service import seasons
+
+    return seasons.release(opened(home, season, reread=True), window, Progress())
+
+
+COMMANDS = [group]

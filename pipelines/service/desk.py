@@ -1,0 +1,88 @@
+"""An entrant's commands against a home on this machine. The remote client offers the same methods."""
+
+from pathlib import Path
+from typing import Any
+
+from sigmabench.home import Home
+
+
+class LocalDesk:
+    """Service modules are imported as needed: a leaderboard should not wait for the sandbox's."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = Home(home)
+
+    def _season(self, season: str) -> Any:
+        from pipelines.service.registry import open_season
+
+        return open_season(self.home, season)
+
+    def start_run(self, season: str, task: str, entrant: str | None, track: str | None) -> dict[str, Any]:
+        from pipelines.service.runs import start_run
+
+        return start_run(self._season(season), task, entrant or "", track)
+
+    def list_runs(self, season: str | None, entrant: str | None) -> list[dict[str, Any]]:
+        from pipelines.service.runs import list_runs
+
+        seasons = [season] if season else self.home.season_names()
+        return [run for name in seasons for run in list_runs(self._season(name), entrant)]
+
+    def show_run(self, run: str) -> dict[str, Any]:
+        from pipelines.service.runs import peak_usage, show_run
+
+        opened = self.home.season_of(run)
+        return show_run(opened, run) | {"peak": peak_usage(opened, run)}
+
+    def pause(self, run: str) -> dict[str, Any]:
+        from pipelines.service.runs import pause_run
+
+        pause_run(self.home.season_of(run), run)
+        return self.show_run(run)
+
+    def resume(self, run: str) -> dict[str, Any]:
+        from pipelines.service.runs import resume_run
+        from pipelines.service.trials import work_off
+
+        resume_run(opened := self.home.season_of(run), run)
+        work_off(opened, run)
+        return self.show_run(run)
+
+    def cancel(self, run: str) -> dict[str, Any]:
+        from pipelines.service.runs import end_run
+
+        end_run(self.home.season_of(run), run)
+        return self.show_run(run)
+
+    def submit(self, run: str, bundle: Path, key: str | None) -> dict[str, Any]:
+        from pipelines.service.trials import submit, take_bundle
+
+        opened = self.home.season_of(run)
+        return submit(opened, run, take_bundle(opened, bundle), key)
+
+    def final(
+        self,
+        run: str,
+        trial: int | None,
+        bundle: Path | None,
+        edge: bool,
+        effect: float,
+        interval: tuple[float, float],
+    ) -> dict[str, Any]:
+        from pipelines.service.trials import declare_final, take_bundle
+
+        opened = self.home.season_of(run)
+        digest = take_bundle(opened, bundle) if bundle else None
+        return declare_final(
+            opened, run, trial=trial, bundle=digest, edge=edge, effect=effect, interval=interval
+        )
+
+    def scorecard(self, run: str) -> dict[str, Any]:
+        from pipelines.service.results import scorecard
+
+        return scorecard(self.home.season_of(run), run)
+
+    def leaderboard(self, season: str, task: str | None, track: str | None) -> list[dict[str, Any]]:
+        from pipelines.service.results import season_leaderboard
+
+        return season_leaderboard(self._season(season), task, track)

@@ -1,0 +1,28 @@
+"""Scorecards and leaderboards, as far as the seal allows."""
+
+from typing import Any
+
+from assets.steps.context import Context
+from assets.steps.leaderboard import card_of
+from scoring.leaderboard import leaderboard
+from sigmabench.home import OpenSeason
+
+
+def scorecard(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    """A run's scorecard for the organizer. Its `validation` part is not for entrants before release."""
+    context = Context(opened)
+    return card_of(context, context.record.run(run_id))
+
+
+def scorecards(opened: OpenSeason) -> list[dict[str, Any]]:
+    context = Context(opened)
+    return [card_of(context, run) for run in context.record.runs.values()]
+
+
+def season_leaderboard(
+    opened: OpenSeason, task: str | None = None, track: str | None = None
+) -> list[dict[str, Any]]:
+    rows = leaderboard(scorecards(opened))
+    return [
+        row for row in rows if (task or row["task"]).upper() == row["task"] and track in (None, row["track"])
+    ]

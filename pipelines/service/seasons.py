@@ -1,0 +1,176 @@
+"""A season's life: build, freeze, close, score and release."""
+
+from typing import Any
+
+from assets.steps.graph import Graph
+from assets.steps.step import artifact_key
+from pipelines.progress import SILENT, Progress
+from pipelines.service.building import build, evaluate_due
+from pipelines.service.status import season_status
+from scoring.scorecard import RULES_VERSION
+from scoring.tasks import get_task
+from sigmabench.errors import BadInput, Refused
+from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.records.hashing import hash_value
+from sigmabench.records.runs import Record
+
+
+def build_season(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
+    """Build all that the seal allows, and replay the evaluations that a correction has touched."""
+    graph = Graph(opened)
+    made = build(graph, lambda step: step.stage != "runs", progress)
+    evaluated = evaluate_due(graph, progress)
+    made += build(graph, lambda step: step.stage == "runs", progress)
+    return {"built": made, "evaluated": evaluated} | season_status(graph)
+
+
+def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
+    graph = Graph(opened)
+    build(graph, lambda step: step.stage != "runs", progress)
+    states = graph.states()
+    for step in graph.steps.values():
+        for state in states[step.name].values():
+            if step.window == "train" and state.kind != "fresh":
+                raise Refused(f"season {opened.name} cannot be frozen: {step.name}: {state.why}")
+    keys = [
+        artifact_key(step.name, unit) for step in graph.steps.values() if step.frozen for unit in step.units()
+    ]
+    terms = {
+        "settings": opened.season.model_dump(mode="json"),
+        "rules": RULES_VERSION,
+        "secret": opened.blind("commitment"),
+        "contents": {key: graph.content(key) for key in keys},
+    }
+    listings = {name: graph.find(name) for name in graph.steps if name.endswith("vendor_files")}
+    files = {name: listing["files"] for name, listing in listings.items() if listing is not None}
+    with opened.home.ledger.writing(opened.name) as chain:
+        frozen = Record(chain.events("")).frozen
+        frozen = (
+            frozen or chain.append("season_frozen", digest=hash_value(terms), terms=terms, files=files).data
+        )
+    return {"season": opened.name, "state": opened.record("").state, "digest": frozen["digest"]}
+
+
+def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
+    """Go on with a window as it is, although its data fails a check. A later fault is not covered."""
+    reports = [report for world in Graph(opened).worlds if (report := world.quality_errors(window))]
+    if not reports:
+        raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")
+    for report in reports:
+        opened.home.ledger.append(
+            opened.name, "quality_accepted", window=window, report=opened.blind(report), reason=reason
+        )
+    return {"season": opened.name, "window": window, "accepted": reason}
+
+
+def hidden_windows(opened: OpenSeason) -> list[str]:
+    used = {get_task(name).final_window for name in opened.season.tasks}
+    return [window for window in HIDDEN_WINDOWS if window == "test" or window in used]
+
+
+def _forward_is_over(opened: OpenSeason) -> bool:
+    """Whether the forward window's data reaches its last week."""
+    span, daily = opened.season.windows.forward, opened.store.find("forward_daily")
+    last = None if daily is None else daily["values"]["date"].max()
+    return bool(span and last and (span.last - last).days < 7)
+
+
+def close(opened: OpenSeason, window: str | None = None) -> dict[str, Any]:
+    """Take no more entries. By default the test closes, and the forward window too once its data is all in."""
+    known = hidden_windows(opened)
+    windows = [window] if window else [w for w in known if w == "test" or _forward_is_over(opened)]
+    with opened.home.ledger.writing(opened.name) as chain:
+        record = Record(chain.events())
+        if not record.frozen:
+            raise Refused(f"season {opened.name} is a draft; freeze it first")
+        _check_order(windows, known, record.closed, "closed")
+        for closing in (w for w in windows if w not in record.closed):
+            for run in record.runs.values():
+                if run.window == closing and not run.final and not run.ended:
+                    chain.append(
+                        "run_ended", run.id, state="failed", reason="no final was declared before the close"
+                    )
+            chain.append("window_closed", window=closing)
+    record = opened.record()
+    return {
+        "season": opened.name,
+        "state": record.state,
+        "closed": sorted(record.closed),
+        "head": record.head,
+    }
+
+
+def _check_order(windows: list[str], known: list[str], done: set[str], verb: str) -> None:
+    if unknown := set(windows) - set(known):
+        raise BadInput(f"no task of this season is scored in the {min(unknown)} window")
+    if "test" not in {*windows, *done}:
+        raise Refused(f"the forward window is warmed up on the test's days, so the test must be {verb} first")
+
+
+def score(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
+    """Replay each final once in its hidden window. Nothing of the outcome is told."""
+    if not opened.record("").closed:
+        raise Refused(
+            f"season {opened.name} is not closed; run `sigmabench season close {opened.name}` first"
+        )
+    build_season(opened, progress)
+    graph = Graph(opened)
+    waiting = _unscored(graph, graph.record.closed)
+    finals = sum(
+        bool(run.final) and not run.ended and run.window in graph.record.closed
+        for run in graph.record.runs.values()
+    )
+    return {"season": opened.name, "finals": finals, "scored": finals - len(waiting), "waiting": waiting}
+
+
+def _unscored(graph: Graph, windows: set[str]) -> list[dict[str, str]]:
+    return [
+        {"run": unit.partition("/")[0], "why": state.why}
+        for name, states in graph.states().items()
+        if name.endswith("_scorecard") and graph.steps[name].window in windows
+        for unit, state in states.items()
+        if state.kind != "fresh"
+    ]
+
+
+def release(opened: OpenSeason, window: str | None = None, progress: Progress = SILENT) -> dict[str, Any]:
+    """Lift the seal of one closed window, or by default of all that are closed."""
+    graph, known = Graph(opened), hidden_windows(opened)
+    windows = [window] if window else [w for w in known if w in graph.record.closed]
+    if not windows or not set(windows) <= graph.record.closed:
+        raise Refused(f"season {opened.name} is not closed; close and score it first")
+    _check_order(windows, known, graph.record.released, "released")
+    if (source := placebo_source(opened)) and not set(windows) <= source.released:
+        raise Refused(
+            f"season {opened.name} is a placebo of a season that is still sealed; release that first"
+        )
+    if waiting := _unscored(graph, set(windows) - graph.record.released):
+        runs = "; ".join(f"{entry['run']}: {entry['why']}" for entry in waiting[:5])
+        raise Refused(
+            f"{len(waiting)} finals have no scorecard ({runs}); run `sigmabench season score` first"
+        )
+    with opened.home.ledger.writing(opened.name) as chain:
+        released = Record(chain.events("")).released
+        for releasing in (w for w in windows if w not in released):
+            chain.append("window_released", window=releasing)
+    graph.forget()
+    build(graph, lambda step: step.stage == "runs", progress)
+    from pipelines.launch import show_again
+
+    show_again(graph, [step for step in graph.steps.values() if step.window in windows])
+    record = graph.record
+    # Every window's key comes from the secret, so it is told only when nothing is sealed any more.
+    secret = opened.secret.hex() if record.released >= set(known) else None
+    return {
+        "season": opened.name,
+        "state": record.state,
+        "released": sorted(record.released),
+        "head": record.head,
+        "secret": secret,
+    }
+
+
+def placebo_source(opened: OpenSeason) -> Record | None:
+    """The record of the season whose hidden ticks a placebo shares."""
+    name = opened.season.simulation and opened.season.simulation.placebo_of
+    return Record(opened.home.ledger.events(name, "")) if name else None

@@ -1,0 +1,212 @@
+"""Trials and finals. Every way in goes through here, so the budget is kept in one place."""
+
+import math
+import secrets
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from assets.steps.baselines import case_steps
+from assets.steps.graph import Graph
+from pipelines.service.building import evaluate
+from pipelines.service.rehearsal import check_bundle
+from pipelines.service.runs import feedback, run_pack, show_run
+from sandbox.bundles import store_bundle
+from scoring.tasks import get_task
+from sigmabench.errors import BadInput, Refused
+from sigmabench.home import OpenSeason
+from sigmabench.market.calendar import Calendar
+from sigmabench.pack import Pack
+from sigmabench.records.hashing import canonical
+from sigmabench.records.runs import Evaluation, Record, Run
+
+LONGEST_KEY = 200
+_OWN_KEY = "auto:"
+
+
+def take_bundle(opened: OpenSeason, path: Path) -> str:
+    return store_bundle(path, opened.home.bundles, opened.season.limits)
+
+
+def submit(opened: OpenSeason, run_id: str, bundle: str, key: str | None = None) -> dict[str, Any]:
+    """Charge a trial of a stored bundle, and wait for its feedback."""
+    with ExitStack() as leases:
+        trial = charge(
+            opened, run_id, bundle, _own_key(opened, run_id, bundle, leases) if key is None else key
+        )
+        if trial["trial"] is None:
+            return trial
+        work_off(opened, run_id, up_to=trial["trial"])
+        return show_trial(opened, run_id, trial["trial"])
+
+
+def _own_key(opened: OpenSeason, run_id: str, bundle: str, leases: ExitStack) -> str:
+    """A key for a submitter who gave none. If one was killed waiting for this bundle, its trial is taken over."""
+    unfinished = [t.key for t in opened.run(run_id).trials if t.unfinished and t.bundle == bundle]
+    keys = [key for key in unfinished if key.startswith(_OWN_KEY)] + [_OWN_KEY + secrets.token_hex(8)]
+    return next(
+        key for key in keys if leases.enter_context(opened.home.ledger.lease(f"{run_id} {key}", wait=False))
+    )
+
+
+def charge(opened: OpenSeason, run_id: str, bundle: str, key: str) -> dict[str, Any]:
+    """Check a bundle for free, then log and queue its trial. One that fails the check comes back `rejected`."""
+    if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
+        raise BadInput(f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
+    record = opened.record(run_id)
+    if trial := _admit(record, run_id, bundle, key):
+        return feedback(record.run(run_id), trial)
+    run = record.run(run_id)
+    _refuse_until_ready(opened, run)
+    declared = _declaration(opened, run, bundle)
+    if rejection := _check(opened, run, bundle):
+        return rejection
+    with opened.home.ledger.writing(opened.name) as chain:
+        record = Record(chain.events(run_id))
+        run = record.run(run_id)
+        if not (trial := _admit(record, run_id, bundle, key)):
+            _refuse_other_declaration(run, declared)
+            run.apply(
+                chain.append(
+                    "trial_charged", run_id, trial=len(run.trials) + 1, key=key, bundle=bundle, **declared
+                )
+            )
+    return feedback(run, trial or run.trials[-1])
+
+
+def _admit(record: Record, run_id: str, bundle: str, key: str) -> Evaluation | None:
+    """The trial that the key already stands for, or None if a new one may be charged."""
+    run = record.run(run_id)
+    for trial in run.trials:
+        if trial.key == key:
+            if trial.bundle != bundle:
+                raise Refused(f"the key {key!r} stands for trial {trial.name}, which had another bundle")
+            return trial
+    _refuse_unless_open(record, run)
+    if run.queries_left <= 0:
+        raise Refused(f"run {run_id} has no trials left; it had {run.budget}")
+    return None
+
+
+def _refuse_unless_open(record: Record, run: Run) -> None:
+    if run.window in record.closed:
+        raise Refused("the season is closed")
+    if run.ended or run.disqualified:
+        raise Refused(f"run {run.id} is {run.ended['state'] if run.ended else 'disqualified'}")
+    if run.final:
+        raise Refused(f"run {run.id} has declared its final")
+    if run.paused:
+        raise Refused(f"run {run.id} is paused; continue it with `sigmabench run resume {run.id}`")
+
+
+def _refuse_until_ready(opened: OpenSeason, run: Run) -> None:
+    graph = Graph(opened, run.id)
+    _, baselines = case_steps(graph.world_of(run.id), get_task(run.task), "validation")
+    if graph.find(baselines) is None or graph.changed_input(baselines):
+        raise Refused(
+            f"validation is not ready for {run.task}; the organizer must run `sigmabench season build`"
+        )
+
+
+def _declaration(opened: OpenSeason, run: Run, bundle: str) -> dict[str, Any]:
+    read = get_task(run.task).declaration
+    declared = {"declaration": read(opened.home.bundles / bundle)} if read else {}
+    _refuse_other_declaration(run, declared)
+    return declared
+
+
+def _refuse_other_declaration(run: Run, declared: dict[str, Any]) -> None:
+    if run.declaration is not None and canonical(run.declaration) != canonical(declared["declaration"]):
+        raise Refused(f"this bundle declares something else than the first of run {run.id}, which fixed it")
+
+
+def _check(opened: OpenSeason, run: Run, bundle: str) -> dict[str, Any] | None:
+    pack, home = Pack(run_pack(opened, run.id)), opened.home
+    if not (found := check_bundle(pack, get_task(run.task), home.bundles / bundle, hidden=[home.root])):
+        return None
+    home.ledger.append(opened.name, "bundle_rejected", run.id, bundle=bundle, failure=found["failure"])
+    told = {"run": run.id, "trial": None, "status": "rejected", "metric": None, "score": None}
+    return told | found | {"queries_left": run.queries_left, "bundle": bundle}
+
+
+def work_off(opened: OpenSeason, run_id: str, up_to: int | None = None) -> None:
+    """Evaluate a run's queued trials in turn. Whoever holds the run's lease does, and the others wait."""
+
+    def waiting() -> list[Evaluation]:
+        run = opened.run(run_id)
+        return [] if run.paused else [trial for trial in run.trials[:up_to] if trial.unfinished]
+
+    if not waiting():
+        return
+    with opened.home.ledger.lease(f"{run_id} trials"):
+        for trial in waiting():
+            evaluate(Graph(opened, run_id), trial.id)
+
+
+def show_trial(opened: OpenSeason, run_id: str, trial: int) -> dict[str, Any]:
+    run = opened.run(run_id)
+    return feedback(run, run.evaluation(trial))
+
+
+def declare_final(
+    opened: OpenSeason,
+    run_id: str,
+    *,
+    trial: int | None = None,
+    bundle: str | None = None,
+    edge: bool,
+    effect: float,
+    interval: tuple[float, float],
+) -> dict[str, Any]:
+    """Freeze a run's final with its claim. Saying the same again changes nothing."""
+    low, high = interval
+    if not all(math.isfinite(x) and abs(x) < 1e100 for x in (effect, low, high)) or not low <= effect <= high:
+        raise BadInput(
+            f"a claim needs finite numbers with LOW ≤ effect ≤ HIGH, not {low} ≤ {effect} ≤ {high}"
+        )
+    claim = {
+        "trial": None if trial is None else str(trial),
+        "edge": edge,
+        "effect": effect,
+        "interval": [low, high],
+    }
+    record = opened.record(run_id)
+    run = record.run(run_id)
+    digest = _final_bundle(run, trial, bundle)
+    declared = _declaration(opened, run, digest)
+    if (
+        not _repeats_final(record, run, digest, claim)
+        and bundle
+        and (rejection := _check(opened, run, bundle))
+    ):
+        return rejection
+    with opened.home.ledger.writing(opened.name) as chain:
+        record = Record(chain.events(run_id))
+        if not _repeats_final(record, record.run(run_id), digest, claim):
+            # History can be bought and packed into a bundle, so it matters whether the window had begun.
+            ahead = time.time_ns() < Calendar(opened.season).sessions(run.window)[0].open
+            claim["timing"] = "prospective" if ahead else "retrospective"
+            chain.append("final_declared", run_id, bundle=digest, claim=claim, **declared)
+    return show_run(opened, run_id)
+
+
+def _final_bundle(run: Run, trial: int | None, bundle: str | None) -> str:
+    if bundle and trial is None:
+        if run.budget:
+            raise Refused(
+                f"on the track {run.track} a final is one of the run's completed trials, not a new bundle"
+            )
+        return bundle
+    if trial is None or bundle:
+        raise BadInput("a final is either a trial or, on a track without trials, a bundle")
+    if (chosen := run.evaluation(trial)).status != "completed":
+        raise Refused(f"trial {trial} is {chosen.status}; only a completed trial can be the final")
+    return chosen.bundle
+
+
+def _repeats_final(record: Record, run: Run, bundle: str, claim: dict[str, Any]) -> bool:
+    if run.final and run.final.bundle == bundle and all(run.claim[name] == claim[name] for name in claim):
+        return True
+    _refuse_unless_open(record, run)
+    return False
