@@ -27,6 +27,8 @@ class H1Settings(Settings):
     """With another number of blocks, the same share must be positive, rounded down."""
     min_bet_size: Annotated[float, Field(ge=0, le=1)] = 0.1
     min_bet_bars: PositiveInt = 20
+    guard_looks: Annotated[float, Field(ge=1)] = 3
+    """The guard's session test is made at the season's level divided by this."""
     time_shifts: Annotated[int, Field(ge=1, le=10_000)] = 100
     """The guard's random traders move a session's bets by one of this many equal steps."""
 
@@ -66,6 +68,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     positive = int((blocks > 0).sum()) if whole and desk.has_evidence(account) else None
     needed = len(blocks) * settings.positive_blocks // settings.of_blocks
 
+    gross = desk.test("H1 gross", account.hourly[0])
     # Staying flat makes no bet and is the task's 0.
     divisor = max(count, 1)
     contract = desk.book.contract[account.orders.slot[account.first]]
@@ -80,7 +83,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             stats.clause("positive_blocks", positive, ">=", needed),
             stats.clause("substantial_bets", substantial, ">=", settings.min_bets, guard=True),
             desk.beats("beats_shifted_books", account, together, guard=True),
-            desk.significant("gross_profit_p_value", desk.test("H1 gross", account.hourly[0]), guard=True),
+            desk.significant("gross_profit_p_value", gross, guard=True, looks=settings.guard_looks),
         ],
         gains=desk.gains(account),
         contracts=[
@@ -105,7 +108,7 @@ TASK = Task(
         "To pass: net profit above zero, at least 150 bets, profit in two of the three two-week blocks, and "
         "more than 90 % of random traders with your sizes and holding times. Guards: 150 bets must reach "
         "size 0.1 and last 20 bars or be forced closed; you must beat 90 % of randomly shifted and signed "
-        "copies of your whole book; and gross profit must pass the session test."
+        "copies of your whole book; and gross profit must pass the session test with p < 1/30."
     ),
     metric="net profit per bet",
     unit="USD",

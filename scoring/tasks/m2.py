@@ -33,6 +33,8 @@ from sigmabench.stats.inputs import Floats
 
 class M2Settings(SignalSettings):
     max_bars: Annotated[int, Field(ge=2, le=1_000)] = 100
+    guard_looks: Annotated[float, Field(ge=1)] = 3
+    """The guard's session test is made at the season's level divided by this."""
     simulated_paths: Annotated[int, Field(ge=100, le=200_000)] = 20_000
     """The paths on which the textbook compares its pairs of take-profit and stop."""
 
@@ -158,7 +160,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         clauses=[
             desk.significant("beats_textbook_p_value", lead, guard=False),
             desk.beats("beats_random_exits", account, rivals),
-            desk.significant("timing_p_value", timing, guard=True),
+            desk.significant("timing_p_value", timing, guard=True, looks=case.settings.guard_looks),
         ],
         gains=desk.gains(account),
         contracts=desk.contracts(events.contract, earned(bars), earned(line_bars["textbook"])),
@@ -180,7 +182,7 @@ TASK = Task(
         "by itself after 100 bars and before a weekend or roll, and pays spread and fees. The metric is net "
         "profit per trade. To pass: beat the best take-profit and stop of an Ornstein–Uhlenbeck fit in the "
         "session test, and beat 90 % of random exits with your holding times. Guard: the session test on "
-        "your lead over the mean of those random exits."
+        "your lead over the mean of those random exits, with p < 1/30."
     ),
     metric="net profit per trade",
     unit="USD",

@@ -39,15 +39,21 @@ def _levels(mids: Floats, expiries: Int64) -> Floats:
     return np.concatenate([[0], logs - np.cumsum(jumps)])[np.cumsum(known)]
 
 
+@njit(cache=True, nogil=True)
 def trailing_sum(values: Floats, bars: int) -> Floats:
     """The sum of the last `bars` values, this one included, or of as many as there are."""
-    sums = np.cumsum(values)
-    sums[bars:] = sums[bars:] - sums[: max(len(sums) - bars, 0)]
+    sums, total = np.empty(len(values)), 0.0
+    for row in range(len(values)):
+        sums[row] = total = total + (values[row] - (values[row - bars] if row >= bars else 0.0))
     return sums
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
 def trailing_mean(values: Floats, bars: int) -> Floats:
-    return trailing_sum(values, bars) / np.minimum(np.arange(1, len(values) + 1), bars)
+    means = trailing_sum(values, bars)
+    for row in range(len(means)):
+        means[row] /= min(row + 1, bars)
+    return means
 
 
 @njit(cache=True, nogil=True)

@@ -52,8 +52,11 @@ class Desk:
         rng = self.case.rng(purpose)
         return stats.session_test(totals[kept], kept, rng=rng, resamples=self.verdicts.resamples)
 
-    def significant(self, name: str, test: stats.SessionTest, *, guard: bool) -> stats.Clause:
-        return stats.clause(name, test.p_value, "<", self.verdicts.level, guard=guard)
+    def significant(
+        self, name: str, test: stats.SessionTest, *, guard: bool, looks: float = 1
+    ) -> stats.Clause:
+        """`looks` divides the level, since an entrant can watch its own profit and stop when it is ahead."""
+        return stats.clause(name, test.p_value, "<", self.verdicts.level / looks, guard=guard)
 
     def profitable(self, account: Account) -> stats.Clause:
         return stats.clause("net_profit", account.net if self.has_evidence(account) else None, ">", 0)

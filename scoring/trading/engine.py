@@ -70,19 +70,20 @@ def settle(book: Book, orders: Orders) -> Account:
 def follow(book: Book, targets: Floats) -> Orders:
     """The orders of a strategy that names a target position at every call."""
     wanted = np.where(book.call == FORCED, 0.0, targets[book.call])
-    slots, positions = np.empty(2 * len(wanted), np.int64), np.empty(2 * len(wanted))
-    count = _follow(wanted, book.live, 0, slots, positions)
+    changes = _changes(wanted)
+    slots, positions = np.empty(2 * len(changes), np.int64), np.empty(2 * len(changes))
+    count = _follow(wanted, changes, book.live, 0, slots, positions)
     return Orders(slots[:count], positions[:count])
 
 
-def sweep(book: Book, slots: slice, targets: NDArray[np.int8]) -> tuple[Floats, Floats, Floats]:
-    """`follow` and `settle` for many strategies at once: hourly net profit, turnover and costs of each.
+def sweep(book: Book, start: int, targets: NDArray[np.int8], net: Floats) -> Floats:
+    """`follow` and `settle` for many strategies: adds to their hourly `net`, and returns turnover and costs.
 
-    `targets` has a row for each strategy and a column for each of `slots`, with 0 at the forced closes.
+    `targets` has a row for each strategy and a column for each slot from `start`, with 0 at forced closes.
     """
-    net, totals = np.zeros((len(targets), book.marks.shape[1])), np.zeros((2, len(targets)))
-    _sweep(book, slots.start, targets, net, totals)
-    return net, totals[0], totals[1]
+    totals = np.zeros((2, len(targets)))
+    _sweep(book, start, targets, _changes(targets.ravel()), net, totals)
+    return totals
 
 
 def exit_slots(book: Book, entries: Int64, bars: Int64) -> Int64:
@@ -105,12 +106,22 @@ def ticket_profits(book: Book, entries: Int64, bars: Int64, sides: Int64) -> Flo
     return units * (sides * (book.mid[exits] - book.mid[entries]) - cost[entries] - cost[exits])
 
 
+def _changes(targets: NDArray) -> Int64:
+    changed = np.ones(len(targets), bool)
+    np.not_equal(targets[1:], targets[:-1], changed[1:])
+    return np.flatnonzero(changed)
+
+
 @njit(cache=True, nogil=True)
-def _follow(targets: NDArray, live: Int64, start: int, slots: Int64, positions: Floats) -> int:
+def _follow(
+    targets: NDArray, changes: Int64, live: Int64, start: int, slots: Int64, positions: Floats
+) -> int:
+    """`targets` begins at slot `start`. A change waits for the next live slot, whose target it takes."""
     count, held = 0, 0.0
-    for step, target in enumerate(targets):
-        slot = start + step
-        if target != held and live[slot] == slot:
+    for change in changes:
+        slot = live[start + change]
+        target = targets[slot - start]
+        if target != held:
             if min(target, held) < 0 < max(target, held):
                 slots[count], positions[count] = slot, 0.0
                 count += 1
@@ -151,10 +162,16 @@ def _post(
 
 
 @njit(cache=True, nogil=True)
-def _sweep(book: Book, start: int, targets: NDArray[np.int8], net: Floats, totals: Floats) -> None:
-    most = 2 * targets.shape[1]
-    slots, positions, held = np.empty(most, np.int64), np.empty(most), np.empty(most)
+def _sweep(
+    book: Book, start: int, targets: NDArray[np.int8], changes: Int64, net: Floats, totals: Floats
+) -> None:
+    width, first = targets.shape[1], 0
+    slots, positions, held = np.empty(2 * width, np.int64), np.empty(2 * width), np.empty(2 * width)
     for strategy in range(len(targets)):
-        count = _follow(targets[strategy], book.live, start, slots, positions)
+        own = first
+        while first < len(changes) and changes[first] < (strategy + 1) * width:
+            changes[first] -= strategy * width
+            first += 1
+        count = _follow(targets[strategy], changes[own:first], book.live, start, slots, positions)
         row = net[strategy]
         totals[0, strategy], totals[1, strategy] = _post(book, slots[:count], positions, held, row, row, row)

@@ -1,6 +1,7 @@
 """M3's published family: 250 rules, each run on every contract. A rule holds -1, 0 or +1 position."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby, product
 from typing import Annotated, NamedTuple
 
@@ -8,11 +9,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveInt
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from scoring.trading.book import FORCED, Book
 from scoring.trading.closes import Closes, fading_mean, trailing_mean
 from scoring.trading.engine import sweep
+from sigmabench.market.tape import Int64
 from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 
@@ -23,6 +24,8 @@ Entries = Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1, max_length
 _EQUAL = 1e-10
 # Nor does a log price vary over a lookback in which its variance is below this.
 _STILL = 1e-13
+# The positions of this many rules stay in the processor's cache.
+_BATCH = 70
 
 
 class Rule(NamedTuple):
@@ -56,13 +59,8 @@ def positions(closes: Closes, rules: Sequence[Rule]) -> NDArray[np.int8]:
     """Rules × closes. A rule is flat until it has seen its lookback."""
     level, flow = closes.level, closes.flow
     held = np.zeros((len(rules), len(level)), np.int8)
-    means: dict[int, Floats] = {}
-
-    def average(bars: int) -> Floats:
-        if bars not in means:
-            means[bars] = trailing_mean(level, bars)
-        return means[bars]
-
+    average = cache(lambda bars: trailing_mean(level, bars))
+    records = cache(lambda: _closes_below(level) - _closes_below(-level))
     row = 0
     for (kind, bars), group in groupby(rules, lambda rule: rule[:2]):
         parameters = np.array([rule.parameter for rule in group])
@@ -73,9 +71,7 @@ def positions(closes: Closes, rules: Sequence[Rule]) -> NDArray[np.int8]:
             for own, fast in zip(out, parameters, strict=True):
                 _cross(average(int(fast)), average(bars), bars - 1, own)
         elif kind == "breakout":
-            window = {"size": bars, "origin": (bars - 1) // 2}
-            highs, lows = maximum_filter1d(level, **window), minimum_filter1d(level, **window)
-            _hold_breakouts(level, highs, lows, bars, parameters, out)
+            _hold_breakouts(records(), bars, parameters, out)
         elif kind == "mean_reversion":
             variance = trailing_mean(level**2, bars) - average(bars) ** 2
             _hold_until_reversal(average(bars) - level, variance, bars - 1, parameters, out)
@@ -90,14 +86,20 @@ def backtest(
 ) -> tuple[Floats, Floats, Floats]:
     """Hourly net profit, turnover and costs of each rule on one contract."""
     slots = slice(*np.searchsorted(book.contract, [contract, contract + 1]).tolist())
-    held, calls = positions(closes, rules), book.call[slots]
-    targets = np.zeros((len(rules), len(calls)), np.int8)
-    # A leg's closes follow one another, so its targets are copied in one piece.
+    calls = book.call[slots]
     ends = np.flatnonzero(calls == FORCED).tolist()
-    for start, end in zip([0, *(end + 1 for end in ends)], ends, strict=False):
-        first = np.searchsorted(closes.call, calls[start])
-        targets[:, start:end] = held[:, first : first + end - start]
-    return sweep(book, slots, targets)
+    starts = [0, *(end + 1 for end in ends)][:-1]
+    legs = list(zip(starts, ends, np.searchsorted(closes.call, calls[starts]).tolist(), strict=True))
+    net, totals = np.zeros((len(rules), book.marks.shape[1])), np.zeros((2, len(rules)))
+    for batch in range(0, len(rules), _BATCH):
+        rows = slice(batch, batch + _BATCH)
+        held = positions(closes, rules[rows])
+        targets = np.zeros((len(held), len(calls)), np.int8)
+        # A leg's closes follow one another, so its targets are copied in one piece.
+        for start, end, first in legs:
+            targets[:, start:end] = held[:, first : first + end - start]
+        totals[:, rows] = sweep(book, slots.start, targets, net[rows])
+    return net, totals[0], totals[1]
 
 
 @njit(cache=True, nogil=True)
@@ -108,22 +110,33 @@ def _cross(fast: Floats, slow: Floats, first: int, held: NDArray[np.int8]) -> No
 
 
 @njit(cache=True, nogil=True)
-def _hold_breakouts(
-    level: Floats, highs: Floats, lows: Floats, first: int, holds: Floats, held: NDArray[np.int8]
-) -> None:
-    sides, ages = np.zeros(len(level), np.int8), np.zeros(len(level), np.int32)
+def _closes_below(level: Floats) -> Int64:
+    """How many closes in a row, just before each, were lower."""
+    counts = np.zeros(len(level), np.int64)
+    for row in range(len(level)):
+        earlier = row - 1
+        while earlier >= 0 and level[earlier] < level[row] - _EQUAL:
+            earlier -= counts[earlier] + 1
+        counts[row] = row - 1 - earlier
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _hold_breakouts(records: Int64, bars: int, holds: Floats, held: NDArray[np.int8]) -> None:
+    """`records` is n at the highest close for n bars, and -n at the lowest."""
+    sides, ages = np.zeros(len(records), np.int8), np.zeros(len(records), np.int32)
     side = age = 0
-    for row in range(first, len(level)):
-        broke = (level[row] > highs[row - 1] + _EQUAL) - (level[row] < lows[row - 1] - _EQUAL)
+    for row in range(len(records)):
+        broke = (records[row] >= bars) - (records[row] <= -bars)
         side, age = (broke, 0) if broke else (side, age + 1)
         sides[row], ages[row] = side, age
     for rule in range(len(holds)):
         own, hold = held[rule], np.int32(holds[rule])
-        for row in range(len(level)):
+        for row in range(len(records)):
             own[row] = sides[row] * (ages[row] < hold)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _hold_until_reversal(
     pull: Floats, variance: Floats, first: int, entries: Floats, held: NDArray[np.int8]
 ) -> None:
@@ -132,8 +145,10 @@ def _hold_until_reversal(
     for row in range(np.uint64(first), np.uint64(len(pull))):
         sides[row] = ((pull[row] > _EQUAL) - (pull[row] < -_EQUAL)) * (variance[row] > _STILL)
         peaks[row] = pull[row] ** 2 / max(variance[row], _STILL)
-    for row in range(1, len(pull)):
-        peaks[row] = max(peaks[row], peaks[row - 1] * (sides[row] == sides[row - 1]))
+    peak, side = 0.0, 0
+    for row in range(len(pull)):
+        peaks[row] = peak = max(peaks[row], peak) if sides[row] == side else peaks[row]
+        side = sides[row]
     for rule in range(len(entries)):
         # Prices lie on a grid, so a z-score can equal the entry exactly. Rounding must not decide.
         own, least = held[rule], entries[rule] ** 2 * (1 + 1e-6)
