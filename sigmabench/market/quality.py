@@ -17,6 +17,7 @@ Faults: TypeAlias = Iterator[tuple[Severity, str]]
 # A share is an error only with this many rows behind it.
 ENOUGH = 100
 GAP_MINUTES = 30
+OTHER_HOURS_MINUTES = 120
 # The shortest part of a session that a file of one UTC day holds is an hour.
 UNCOVERED_MINUTES = 55
 
@@ -58,9 +59,11 @@ def _missing_sessions(cell: _Cell) -> Faults:
 def _gaps(cell: _Cell) -> Faults:
     """Files cover the whole session, and the market is never silent for long."""
     record = cell.record
-    if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES:
+    # An input such as the Dollar Index keeps its own exchange's hours.
+    shut = 0 if cell.contract.scored else OTHER_HOURS_MINUTES
+    if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES + shut:
         yield "error", f"no file covers the trades or quotes of {minutes:,} minutes"
-    elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES:
+    elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES + shut:
         yield "warning", f"no quote for {minutes:,} minutes; is a holiday missing from the calendar?"
     if record["degraded"]:
         yield "warning", "the vendor marks the day as degraded"

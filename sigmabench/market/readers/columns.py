@@ -54,7 +54,7 @@ class Columns:
         self.path, self.source = path, source
         stated = {str(role): normal_name(name) for role, name in source.columns.items()}
         self._expected = _EXPECTED | set(stated.values())
-        with blaming(path):
+        with blaming(path, "cannot be read as a table; if it has no row of column names, give its `header`"):
             self.names = column_names(path, names=source.header, expect=self._expected)
         for role, name in stated.items():
             if name not in self.names:

@@ -104,6 +104,7 @@ class Feed:
                     and (named := self._naming(symbol))
                 ):
                     position, front = fronts[named[0].name]
-                    rows.append((number, start, end, position, named[1].is_front(*front)))
-            self._ids[session] = len(listings), np.array(rows, np.int64).reshape(-1, 5)
+                    month = 12 * int(named[1].year[-1:] or 0) + named[1].month
+                    rows.append((number, start, end, position, named[1].is_front(*front), month))
+            self._ids[session] = len(listings), np.array(rows, np.int64).reshape(-1, 6)
         return self._ids[session][1]

@@ -37,6 +37,8 @@ class Notes(NamedTuple):
 
     ts: Int64
     reason: NDArray[np.int8]
+    month: NDArray[np.int8]
+    """Tells apart the rows of different contract months."""
     size: NDArray[np.int32]
 
 
@@ -58,7 +60,7 @@ def extent(records: NDArray) -> tuple[int, int]:
 
 @numba.njit(cache=True, nogil=True)
 def _judge(records: NDArray, ids: Int64, edges: Int64, verdicts: NDArray, counts: Int64) -> None:
-    """Per record: its contract, whether it is a trade, whether a quote, and a reason plus one."""
+    """Per record: its contract, whether it is a trade, whether a quote, a reason plus one, and its month."""
     heads = np.full(_SLOTS, -1, np.int32)
     following = np.empty(len(ids), np.int32)
     for entry in range(len(ids)):
@@ -100,7 +102,7 @@ def _judge(records: NDArray, ids: Int64, edges: Int64, verdicts: NDArray, counts
                 trade, reason = (1, reason) if sound else (0, BAD_TRADE)
         contract = ids[entry, 3]
         verdicts[row, 0], verdicts[row, 1], verdicts[row, 2] = contract, trade, quote
-        verdicts[row, 3] = reason + 1
+        verdicts[row, 3], verdicts[row, 4] = reason + 1, ids[entry, 5]
         counts[contract, 0] += trade
         counts[contract, 1] += quote
         counts[contract, 2] += reason >= 0
@@ -129,23 +131,24 @@ def _scatter(
             at = np.uint64(next_row[contract, 2])
             next_row[contract, 2] += 1
             notes.ts[at], notes.reason[at], notes.size[at] = record.ts_recv, verdicts[row, 3] - 1, record.size
+            notes.month[at] = verdicts[row, 4]
 
 
 def empty_rows(trades: int = 0, quotes: int = 0, notes: int = 0) -> Rows:
     return Rows(
         Trades(*(np.empty(trades, kind) for kind in ("i8", "i8", "i8", "i4", "i1"))),
         Quotes(*(np.empty(quotes, kind) for kind in ("i8", "i8", "i8", "i4", "i4"))),
-        Notes(*(np.empty(notes, kind) for kind in ("i8", "i1", "i4"))),
+        Notes(*(np.empty(notes, kind) for kind in ("i8", "i1", "i1", "i4"))),
     )
 
 
 def route(records: NDArray, ids: Int64, edges: Int64) -> dict[int, Rows]:
     """One session's rows in a batch, by the contract's position in the season.
 
-    ids: rows of instrument id, first time, time after the last, contract, and whether it is the front.
+    ids: rows of instrument id, first time, time after the last, contract, whether it is the front, and month.
     edges: the previous session's close, then the open and close of each segment.
     """
-    verdicts = np.zeros((len(records), 4), np.uint8)
+    verdicts = np.zeros((len(records), 5), np.uint8)
     counts = np.zeros((ids[:, 3].max(initial=0) + 1, 3), np.int64)
     _judge(records, ids, edges, verdicts, counts)
     stops = counts.cumsum(axis=0)
