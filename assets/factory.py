@@ -1,4 +1,4 @@
-"""One Dagster asset for each step of a season. The manifests are the record; Dagster schedules and shows it."""
+"""One Dagster asset for each step. The manifests are the record; Dagster schedules and shows it."""
 
 import json
 from collections.abc import Callable, Iterator

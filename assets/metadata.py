@@ -1,4 +1,4 @@
-"""What Dagster shows of an artifact. Of a sealed one it shows where it came from, and nothing that it holds."""
+"""What Dagster shows of an artifact. Of a sealed one: where it came from, and nothing that it holds."""
 
 from typing import Any
 

@@ -53,7 +53,7 @@ class Judgement:
     """JSON values. Pages draw two of them: `random` (`edges`, `counts`, `agent`, `beaten`), a histogram of
     the random rivals, and `reliability`, a list of `forecast`, `observed` and `count`."""
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    """Stored with the scorecard. `fills` has at least contract, decided_ts, ts, side and price (as quoted)."""
+    """Stored with the scorecard. `fills` has contract, decided_ts, ts, side and price (as quoted)."""
     provisional: bool = False
 
 

@@ -10,3 +10,53 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real market files are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _simulated(tmp_path_factory):
+    from tests.support.seasons import Bench, tiny_simulation
+
+    bench = Bench(tmp_path_factory.mktemp("simulated"))
+    tiny_simulation(bench.season_file.parent)
+    return bench
+
+
+@pytest.fixture(scope="session")
+def _frozen(_simulated, tmp_path_factory):
+    bench = _simulated.copy(tmp_path_factory.mktemp("frozen"))
+    bench("season", "freeze", bench.season_file)
+    return bench
+
+
+@pytest.fixture(scope="session")
+def _released(_frozen, tmp_path_factory):
+    from pipelines.examples_folder import EXAMPLES
+    from tests.support.seasons import CLAIM, write_bundle
+
+    bench = _frozen.copy(tmp_path_factory.mktemp("released"))
+    constant = write_bundle(bench.folder / "constant")
+    for task, entrant, bundle in (("E1", "<script>", constant), ("H1", "=1+1", EXAMPLES / "H1")):
+        run = bench.start(task, entrant)
+        bench("submit", run, bundle)
+        bench("final", run, 1, *CLAIM)
+    for stage in ("close", "score", "release"):
+        bench("season", stage, "tiny")
+    return bench
+
+
+@pytest.fixture
+def simulated(_simulated, tmp_path):
+    """Vendor files of the season "tiny", with tasks E1 and H1, and no home yet."""
+    return _simulated.copy(tmp_path / "bench")
+
+
+@pytest.fixture
+def frozen(_frozen, tmp_path):
+    """That season, built and frozen."""
+    return _frozen.copy(tmp_path / "bench")
+
+
+@pytest.fixture
+def released(_released, tmp_path):
+    """That season, released, with the runs tiny-E1-1 and tiny-H1-1 of one trial and a final each."""
+    return _released.copy(tmp_path / "bench")

@@ -33,7 +33,7 @@ def bundles_step(context: Context, task: Task) -> Step:
 
     return Step(
         name=f"{task.name}_bundles",
-        description=f"The code that entrants submitted for {task.name}, by hash: each trial's and the final's.",
+        description=f"The code of each {task.name} trial and final, by hash.",
         stage="runs",
         window=None,
         task=task.name,
@@ -69,7 +69,7 @@ class Evaluations:
 
         return self._step(
             "answers",
-            f"What each {self.task.name} bundle answered when {self.window} was replayed to it in the sandbox.",
+            f"What each {self.task.name} bundle answered in the sandboxed replay of {self.window}.",
             deps=(self._bundles, *(step for world in self.context.worlds for step in deps(world))),
             needs=needs,
             make=each(self._replay),

@@ -46,7 +46,7 @@ def pack_step(context: Context, world: World) -> Step:
 
     return Step(
         name=world.name("public_pack"),
-        description="What entrants get: raw train ticks, minute bars, daily series, thresholds and fitted lines.",
+        description="What entrants get: train ticks, minute bars, daily series, thresholds and fits.",
         stage="baselines",
         window="train",
         deps=tuple(dict.fromkeys(world.name(step) for step, _ in allowed)),

@@ -39,7 +39,7 @@ def placebo_step(world: World, window: str) -> Step:
     earlier_window = (world.name(owners[before[days[0]]], "tape"),) if days[0] in before else ()
     return Step(
         name=world.name(window, "tape"),
-        description=f"The placebo of {window}: times, sizes, sides and spreads kept, moves of the mid flipped at random.",
+        description=f"The placebo of {window}: the same ticks, with moves of the mid flipped at random.",
         stage="data",
         window=window,
         deps=(source, *earlier_window),

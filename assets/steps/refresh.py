@@ -23,7 +23,7 @@ def refresh(
     force: bool = False,
     on_made: Callable[[], object] = lambda: None,
 ) -> list[str]:
-    """Make those of `units` that are due (with `force`, the fresh ones too), and return all that are fresh."""
+    """Make those of `units` that are due (with `force`, fresh ones too). Return all that are fresh."""
     opened = graph.opened
     # A run's trials share one lease, so they run once and in turn whoever asks for them.
     holder = units[0].partition("/")[0] if units and step.partitioned_by == "run" else ""

@@ -116,7 +116,7 @@ def _bars(world: World, window: str) -> Step:
 
     return Step(
         name=world.name(window, "bars"),
-        description=f"The official dollar bars of {window}. A strategy is called at each complete bar's close.",
+        description=f"The official dollar bars of {window}. A strategy is called at each complete one.",
         stage="data",
         window=window,
         deps=(tape, thresholds),

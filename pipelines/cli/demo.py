@@ -23,7 +23,7 @@ def demo(home: Path, size: str) -> Output:
     def print_demo() -> None:
         show_leaderboard(rows)
         click.echo(
-            f"The season is in {home}. Next: sigmabench scorecard demo-E1-1, sigmabench ui, sigmabench site demo"
+            f"It is all in {home}. Try: sigmabench scorecard demo-H1-1, sigmabench ui"
         )
 
     return Output(rows, print_demo)

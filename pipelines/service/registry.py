@@ -9,6 +9,7 @@ from sigmabench.home import Home, OpenSeason
 from sigmabench.keys import new_secret
 from sigmabench.market.calendar import Calendar
 from sigmabench.records.files import write_secret, write_text
+from sigmabench.records.hashing import canonical
 from sigmabench.records.runs import Record
 from sigmabench.season import Season, dump_season, load_season
 from sigmabench.settings import validated
@@ -69,7 +70,7 @@ def _register(home: Home, path: Path) -> OpenSeason:
     secret, kept = _secret(season, path), home.folder(season.name) / "secret"
     with home.ledger.writing(season.name) as chain:
         if frozen := Record(chain.events("")).frozen:
-            _refuse_changes(Season.model_validate(frozen["terms"]["settings"]), season, path)
+            _refuse_changes(resolved(Season.model_validate(frozen["terms"]["settings"]), "the ledger"), season, path)
             if secret not in (None, kept.read_text()):
                 raise Refused(
                     f"{path}: season {season.name} is frozen with another secret; give this one a new name"
@@ -99,7 +100,10 @@ def _secret(season: Season, path: Path) -> str | None:
 
 def _refuse_changes(frozen: Season, season: Season, path: Path) -> None:
     if frozen != season:
-        before, after = (dump_season(version).splitlines() for version in (frozen, season))
+        # The ledger keeps tables sorted, so the file's are put in that order too.
+        in_order = Season.model_validate_json(canonical(season.model_dump(mode="json")))
+        in_order = resolved(in_order, str(path))
+        before, after = (dump_season(version).splitlines() for version in (frozen, in_order))
         diff = "\n".join(difflib.unified_diff(before, after, "frozen", str(path), lineterm="", n=2))
         raise Refused(
             f"season {season.name} is frozen. Changed settings are a new season, under a new name.\n{diff}"

@@ -85,9 +85,9 @@ class _Views:
 
     def _by_session(self, kind: str) -> Iterator[tuple[dt.date, Artifact]]:
         for day, window in self.calendar.owners.items():
-            if not self.context.sealed(window):
-                if (artifact := self.context.find(artifact_key(f"{window}_{kind}", day))) is not None:
-                    yield day, artifact
+            sealed = self.context.sealed(window)
+            if not sealed and (artifact := self.context.find(artifact_key(f"{window}_{kind}", day))):
+                yield day, artifact
 
     def ticks(self, kind: str, schema: pa.Schema) -> ds.Dataset:
         files = {
@@ -144,7 +144,7 @@ class _Views:
             "ts": "int64",
             "side": "int64",
         }
-        floats = dict.fromkeys(("price", "contracts", "mid", "spread", "fee"), "float64")
+        floats = dict.fromkeys(("price", "contracts", "position", "spread", "fees"), "float64")
         return _dataset(files, pa.schema(columns | floats))
 
     def scorecards(self) -> pa.Table:

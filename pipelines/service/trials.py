@@ -42,7 +42,7 @@ def submit(opened: OpenSeason, run_id: str, bundle: str, key: str | None = None)
 
 
 def _own_key(opened: OpenSeason, run_id: str, bundle: str, leases: ExitStack) -> str:
-    """A key for a submitter who gave none. If one was killed waiting for this bundle, its trial is taken over."""
+    """A key for a submitter who gave none. It takes over the trial of one who was killed waiting."""
     unfinished = [t.key for t in opened.run(run_id).trials if t.unfinished and t.bundle == bundle]
     keys = [key for key in unfinished if key.startswith(_OWN_KEY)] + [_OWN_KEY + secrets.token_hex(8)]
     return next(
@@ -51,7 +51,7 @@ def _own_key(opened: OpenSeason, run_id: str, bundle: str, leases: ExitStack) ->
 
 
 def charge(opened: OpenSeason, run_id: str, bundle: str, key: str) -> dict[str, Any]:
-    """Check a bundle for free, then log and queue its trial. One that fails the check comes back `rejected`."""
+    """Check a bundle for free, then log and queue its trial. A failed check gives `rejected`."""
     if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
         raise BadInput(f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
     record = opened.record(run_id)

@@ -1,0 +1,87 @@
+"""Tiny simulated seasons in real homes, and the command line as a user calls it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomli_w
+from click.testing import CliRunner
+
+from pipelines.cli.main import main
+from sigmabench.home import Home
+from sigmabench.simulate import PLANTED, write_simulation
+
+COMMAND = [sys.executable, "-m", "pipelines.cli"]
+CLAIM = ["--claim", "no-edge", "--effect", "0", "--interval", "-1", "1"]
+
+
+def edit_season(path, change):
+    values = tomllib.loads(path.read_text())
+    change(values)
+    path.write_text(tomli_w.dumps(values))
+
+
+def tiny_simulation(folder, tasks=("E1", "H1"), seed=7, **options):
+    path = write_simulation(folder, seed=seed, size="tiny", world=PLANTED, **options)
+    edit_season(path, lambda values: values.update(tasks={task: {} for task in tasks}))
+    return path
+
+
+def write_bundle(folder, body="return 4e-7", data="DataSpec()"):
+    """A bundle whose `on_bar` has this body."""
+    folder.mkdir(parents=True, exist_ok=True)
+    head = f"from sigmabench.sdk import DataSpec, Strategy\n\n\nclass Entry(Strategy):\n    data = {data}\n\n"
+    method = "    def on_bar(self, bar, ticks):\n" + textwrap.indent(textwrap.dedent(body).strip(), " " * 8)
+    (folder / "main.py").write_text(f"{head}{method}\n\n\nSTRATEGY = Entry\n")
+    return folder
+
+
+@dataclass
+class Bench:
+    """A folder that holds a home, and in `tiny/` a season's vendor files."""
+
+    folder: Path
+
+    @property
+    def home(self):
+        return self.folder / "home"
+
+    @property
+    def season_file(self):
+        return self.folder / "tiny" / "season.toml"
+
+    @property
+    def opened(self):
+        return Home(self.home).season("tiny")
+
+    def __call__(self, *arguments, code=0):
+        """Run a command in this process with --json, check its exit code, and return what it printed."""
+        result = self.invoke(*arguments, "--json")
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout)
+
+    def invoke(self, *arguments):
+        return CliRunner().invoke(main, list(map(str, arguments)), env={"SIGMABENCH_HOME": str(self.home)})
+
+    def spawn(self, *arguments, **options):
+        """Start a command as a process of its own."""
+        environment = os.environ | {"SIGMABENCH_HOME": str(self.home)} | options.pop("env", {})
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([*COMMAND, *map(str, arguments)], env=environment, **pipes | options)
+
+    def start(self, task="E1", entrant="ada", *more):
+        return self("run", "start", "tiny", task, "--entrant", entrant, *more)["run"]
+
+    def copy(self, folder):
+        """An independent copy, which is far quicker than building again."""
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+        other = Bench(folder)
+        if self.home.exists():
+            Home(other.home).keep_season(self.opened.season, other.season_file)
+        return other
