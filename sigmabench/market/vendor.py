@@ -52,7 +52,8 @@ class VendorFile:
 
 def survey(season: Season, base: Path, cache: Path) -> list[VendorFile]:
     """Every data file of the season, by kind and name. A file is read only when it has changed."""
-    calendar, found = Calendar(season), {}
+    calendar = Calendar(season)
+    found: dict[tuple[int, str], VendorFile] = {}
     with ThreadPoolExecutor(2) as pool:
         for kind in KINDS:
             for source in getattr(season.data, kind):
@@ -102,8 +103,8 @@ def _survey_source(
     for path, facts in zip(paths, pool.map(lambda p: _facts(p, source, settings, cache), paths), strict=True):
         if promised[path.parent].get(path.name, facts["sha256"]) != facts["sha256"]:
             raise BadFile(path, "differs from the hash in the vendor's manifest.json; download it again")
-        outline = facts.get("outline")
-        if not outline or outline["kind"] != kind:
+        outline = facts.get("outline", {})
+        if outline.get("kind") != kind:
             cause = facts.get("refusal") or f"holds {outline['kind']}, but is listed under data.{kind}"
             passed_over.append(OtherData(path, cause))
             continue

@@ -162,6 +162,7 @@ LAYOUTS = {
     "gzipped csv": rewritten(lambda header, rows: gzip.compress(header + b"".join(rows))),
     "zstd csv": rewritten(lambda header, rows: zstandard.compress(header + b"".join(rows)), pretty=False),
     "newest first": rewritten(lambda header, rows: header + b"".join(rows[::-1])),
+    "pasted together": rewritten(lambda header, rows: header + b"".join(rows[:3301] + rows[1900:])),
     "symbology.json": with_symbology,
     "symbology.csv": with_symbology_csv,
     "parquet": parquet,
@@ -174,7 +175,7 @@ def test_every_layout_gives_the_tape_of_a_plain_loop(tmp_path, events, expected,
     result = read(tmp_path, *DAYS, season=SEASON)
     assert plain(result.tape) == expected
     assert "overlapping_files" not in result.errors
-    repeats = layout in ("duplicated", "overlapping", "trades beside")
+    repeats = layout in ("duplicated", "overlapping", "trades beside", "pasted together")
     assert ("overlapping_files" in result.warnings) == repeats
 
 
@@ -255,6 +256,19 @@ def test_damage_after_the_session_still_stops_it_because_the_checksum_covers_the
         path.write_bytes(path.read_bytes()[:-4] + b"\0\0\0\0")
         with pytest.raises(BadFile, match="damaged"):
             read(path.parent, "2026-09-02")
+
+
+def test_no_damage_to_a_plain_file_is_a_crash(tmp_path):
+    mappings = [("6EU6", 11, "2026-09-01", "2026-09-03")]
+    path = write_dbn(tmp_path / "a.dbn", steady_market("2026-09-02", 4)[2:], mappings=mappings)
+    whole, refused = path.read_bytes(), 0
+    for position in [*range(0, 60), *range(100, 128), *range(190, 202), *range(272, 360, 2)]:
+        path.write_bytes(whole[:position] + bytes([whole[position] ^ 0xF5]) + whole[position + 1 :])
+        try:
+            read(tmp_path, "2026-09-02")
+        except BadFile:
+            refused += 1
+    assert refused > 30
 
 
 def test_records_outside_the_header_are_not_lost_in_silence(tmp_path):

@@ -122,6 +122,16 @@ class Columns:
         clock = (elapsed + days.dt.epoch("ms")).cast(pl.Datetime("ms"))
         return replace(table, frame=table.frame.with_columns(clock=clock))
 
+    def symbols(self, table: Table, role: str) -> pl.Series:
+        """Unknown symbols are passed over, so a garbled one must not look like one of those."""
+        symbols = table.text(self.roles[role])
+        distinct = symbols.unique()
+        if len(garbled := distinct.filter(distinct.str.contains(r"[^ -~]|[<>*]"))):
+            table.refuse(
+                symbols.is_in(garbled.to_list()), self.roles[role], "has characters that no symbol has"
+            )
+        return symbols
+
     def prices(self, table: Table, role: str, *, missing: bool = False, may_be_raw: bool = False) -> NDArray:
         """In units of 1e-9. `may_be_raw`: Databento's tables may hold those units already."""
         column = self.roles[role]

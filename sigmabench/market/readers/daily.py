@@ -1,5 +1,6 @@
 """Daily series: from Bloomberg's tickers and the market's conventions to US dollars and fractions."""
 
+import datetime as dt
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -26,7 +27,7 @@ _TICKER = re.compile(
 _FIELD = "PX_LAST"
 _IN_PERCENT = ("volatility", "risk_reversal", "rate")
 _LARGEST_PREMIUM = 0.1
-_ROWS = pl.Schema({**DAILY, "per_dollar": pl.Boolean})
+_ROWS = pl.Schema([*DAILY.items(), ("per_dollar", pl.Boolean())])
 
 
 class Ticker(NamedTuple):
@@ -78,7 +79,7 @@ def quoted_values(path: Path, source: Source) -> pl.DataFrame:
 
 
 def _closing_rows(columns: Columns, table: Table) -> Table:
-    tickers = table.text(columns.roles["ticker"])
+    tickers = columns.symbols(table, "ticker")
     keep = tickers.is_in([ticker for ticker in tickers.unique() if parse_ticker(ticker)])
     if columns.has("field"):
         keep &= table.text(columns.roles["field"]).str.to_uppercase() == _FIELD
@@ -98,18 +99,15 @@ def _values(columns: Columns, table: Table, column: str, tickers: Iterable[str])
             "marked": table.frame[column].cast(pl.String).str.ends_with("%"),
         }
     )
-    known = pl.DataFrame(
-        [(t, *parse_ticker(t)) for t in frame["ticker"].unique()], ["ticker", *Ticker._fields], orient="row"
-    )  # type: ignore[misc]
+    parsed = [(text, *ticker) for text in frame["ticker"].unique() if (ticker := parse_ticker(text))]
+    known = pl.DataFrame(parsed, ["ticker", *Ticker._fields], orient="row")
     frame = frame.join(known, on="ticker", maintain_order="left")
     if columns.has("published"):
         ts = pl.Series(columns.times(table, "published"))
         day = ts.cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(zone).dt.date()
         table.refuse(day < frame["date"], columns.roles["published"], "is before the value's own date")
     else:
-        later = (
-            frame["date"] + pl.Series([source.published_days_later * 86_400_000]).cast(pl.Duration("ms"))
-        ).cast(pl.Date)
+        later = frame["date"] + dt.timedelta(days=source.published_days_later)
         ts = later.dt.combine(source.published).dt.replace_time_zone(zone, ambiguous="latest").dt.epoch("ns")
     series, value = frame["series"], frame["value"]
     table.refuse(series.is_in(["spot", "volatility"]) & (value <= 0), column, "must be above zero")

@@ -55,7 +55,7 @@ class DatabentoTable(TableFile):
         for batch in super().batches():
             if self._has_book:
                 rows += len(batch.records)
-                trades += np.count_nonzero(batch.records["action"] == ord("T"))
+                trades += int((batch.records["action"] == ord("T")).sum())
             yield batch
         if rows and trades == rows:
             refuse_schema(self.path, "tbbo")

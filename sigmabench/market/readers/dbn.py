@@ -11,13 +11,14 @@ import numpy as np
 import zstandard
 
 from sigmabench.market.readers import dbn_records as layouts
-from sigmabench.market.readers.events import Batch, Kind, Listing
+from sigmabench.market.readers.events import FOREVER, Batch, Kind, Listing
 from sigmabench.market.readers.faults import BadFile, OtherData, blaming
 from sigmabench.market.readers.symbols import CONTINUOUS
 
 CHUNK_RECORDS = 1 << 16
 LARGEST_HEADER = 256 << 20
 _NEWEST_VERSION = 3
+_AS_IS: Any = databento_dbn.VersionUpgradePolicy.AS_IS
 _SCHEMAS: dict[str, tuple[Kind, np.dtype, int]] = {
     "mbp-1": ("ticks", layouts.MBP1, layouts.RTYPE_MBP1),
     "trades": ("ticks", layouts.TRADE, layouts.RTYPE_TRADE),
@@ -82,7 +83,7 @@ def is_dbn(path: Path) -> bool:
 
 
 def utc_midnight(day: dt.date) -> int:
-    return (day - dt.date(1970, 1, 1)).days * 86_400 * 10**9
+    return min(max((day - dt.date(1970, 1, 1)).days, 0) * 86_400 * 10**9, FOREVER)
 
 
 class DbnFile:
@@ -99,6 +100,8 @@ class DbnFile:
         self.kind, self._layout, self._rtype = _SCHEMAS[schema]
         self.format = f"DBN {metadata.version}, {schema}"
         self.span = (metadata.start, metadata.end) if metadata.end else None
+        if self.span and self.span[0] > self.span[1]:
+            raise BadFile(path, _DAMAGED, "its header ends before it starts")
         self.holds = HOLDS.get(schema, ())
         self.listings = self._listings(metadata)
 
@@ -112,9 +115,7 @@ class DbnFile:
                 self.path, f"is DBN version {prelude[3]}; versions 1 to {_NEWEST_VERSION} can be read"
             )
         try:
-            return databento_dbn.Metadata.decode(
-                prelude + content.read(length), databento_dbn.VersionUpgradePolicy.AS_IS
-            )
+            return databento_dbn.Metadata.decode(prelude + content.read(length), _AS_IS)
         except (databento_dbn.DBNError, ValueError) as error:
             raise BadFile(self.path, _DAMAGED, str(error)) from None
 
@@ -126,7 +127,7 @@ class DbnFile:
             for interval in intervals:
                 answer = interval["symbol"]
                 number, symbol = (answer, asked) if answer.isdigit() else (asked, answer)
-                if number.isdigit() and symbol:
+                if number.isdecimal() and int(number) < 2**32 and symbol:
                     start, end = utc_midnight(interval["start_date"]), utc_midnight(interval["end_date"])
                     listings.append(Listing(int(number), symbol, start, end))
         return listings

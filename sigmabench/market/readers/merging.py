@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sigmabench.market.readers.routing import cut
 
-def _cut(table: Any, rows: Any) -> Any:
-    return table._make(column[rows] for column in table)
+# A clock that steps back more often than this within a session is merely unsteady.
+_MOST_EXPORTS = 16
 
 
 def _joined(tables: Sequence[Any]) -> Any:
@@ -19,7 +20,7 @@ def _joined(tables: Sequence[Any]) -> Any:
 
 def _in_order(table: Any) -> Any:
     ts = table.ts
-    return _cut(table, np.argsort(ts, kind="stable")) if (ts[1:] < ts[:-1]).any() else table
+    return cut(table, np.argsort(ts, kind="stable")) if (ts[1:] < ts[:-1]).any() else table
 
 
 def merge(files: Sequence[Sequence[Any]], empty: Any) -> tuple[Any, Counter[str]]:
@@ -34,11 +35,26 @@ def merge(files: Sequence[Sequence[Any]], empty: Any) -> tuple[Any, Counter[str]
     spans = [(min(p.ts.min() for p in pieces), max(p.ts.max() for p in pieces)) for pieces in files]
     by_start = sorted(range(len(files)), key=spans.__getitem__)
     if all(spans[a][1] < spans[b][0] for a, b in pairwise(by_start)):
-        return _in_order(_joined([piece for index in by_start for piece in files[index]])), counts
-    kept = _in_order(_joined(files[0]))
+        return _straightened([piece for index in by_start for piece in files[index]], counts), counts
+    kept = _straightened(files[0], counts)
     for pieces in files[1:]:
-        kept = _add(kept, _in_order(_joined(pieces)), counts)
+        kept = _add(kept, _straightened(pieces, counts), counts)
     return kept, counts
+
+
+def _straightened(pieces: Sequence[Any], counts: Counter[str]) -> Any:
+    """In order of time. Where time steps back and the same rows come again, exports were pasted together."""
+    table = _joined(pieces)
+    steps_back = np.flatnonzero(table.ts[1:] < table.ts[:-1]) + 1
+    if not 0 < len(steps_back) <= _MOST_EXPORTS:
+        return _in_order(table) if len(steps_back) else table
+    kept, *runs = (cut(table, slice(*ends)) for ends in pairwise([0, *steps_back, None]))
+    for run in runs:
+        low, high = max(kept.ts[0], run.ts[0]), min(kept.ts[-1], run.ts[-1])
+        ours, theirs = (cut(part, (part.ts > low) & (part.ts < high)) for part in (kept, run))
+        again = len(ours.ts) and all(map(np.array_equal, ours, theirs))
+        kept = _add(kept, run, counts) if again else _in_order(_joined([kept, run]))
+    return kept
 
 
 def union(files: Sequence[Sequence[Any]], empty: Any) -> Any:
@@ -58,9 +74,9 @@ def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
     touching = low == high and first.ts[0] < low < second.ts[-1]
     if not ours.any() or not theirs.any():
         return _in_order(_joined([first, second]))
-    if all(map(np.array_equal, _cut(kept, ours), _cut(new, theirs))):
+    if all(map(np.array_equal, cut(kept, ours), cut(new, theirs))):
         counts["repeated"] += int(theirs.sum())
-        return _in_order(_joined([kept, _cut(new, ~theirs)]))
+        return _in_order(_joined([kept, cut(new, ~theirs)]))
     if touching:  # One file stops, and the next goes on, within a single timestamp.
         return _joined([first, second])
     # A file may begin or end within a timestamp, so at the overlap's two ends the fuller one counts.
@@ -69,10 +85,10 @@ def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
         if (new.ts == edge).sum() > (kept.ts == edge).sum():
             stay &= kept.ts != edge
             take |= new.ts == edge
-    inner = [_cut(table, (table.ts > low) & (table.ts < high)) for table in (kept, new)]
+    inner = [cut(table, (table.ts > low) & (table.ts < high)) for table in (kept, new)]
     counts["repeated"] += int((~stay).sum() + (~take).sum())
     counts["conflicting"] += _unmatched(*inner)
-    return _in_order(_joined([_cut(kept, stay), _cut(new, take)]))
+    return _in_order(_joined([cut(kept, stay), cut(new, take)]))
 
 
 def _unmatched(ours: Any, theirs: Any) -> int:

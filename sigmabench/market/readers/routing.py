@@ -1,6 +1,6 @@
 """The inner loop: sort a batch of records into each contract's trades, quotes and what is set aside."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -53,7 +53,7 @@ def extent(records: NDArray) -> tuple[int, int]:
     """The earliest and the latest capture time."""
     low, high = UNDEFINED_PRICE, -UNDEFINED_PRICE
     for record in records:
-        ts = np.int64(record.ts_recv)
+        ts = numba.int64(record.ts_recv)
         low, high = min(low, ts), max(high, ts)
     return low, high
 
@@ -134,6 +134,11 @@ def _scatter(
             notes.month[at] = verdicts[row, 4]
 
 
+def cut(table: Any, rows: slice | NDArray) -> Any:
+    """Some rows of trades, quotes or notes."""
+    return table._make([column[rows] for column in table])
+
+
 def empty_rows(trades: int = 0, quotes: int = 0, notes: int = 0) -> Rows:
     return Rows(
         Trades(*(np.empty(trades, kind) for kind in ("i8", "i8", "i8", "i4", "i1"))),
@@ -157,7 +162,7 @@ def route(records: NDArray, ids: Int64, edges: Int64) -> dict[int, Rows]:
     _scatter(records, verdicts, starts.copy(), *rows)
     return {
         contract: Rows._make(
-            table._make([column[start:stop] for column in table])
+            cut(table, slice(start, stop))
             for table, start, stop in zip(
                 rows, starts[contract].tolist(), stops[contract].tolist(), strict=True
             )

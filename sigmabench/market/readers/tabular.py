@@ -81,8 +81,9 @@ class TableFile:
 
     def identify(self, table: Table, records: NDArray) -> None:
         """Number the symbols in the order in which they first appear."""
-        column = self.columns.roles.get("symbol")
-        symbols = table.text(column) if column else pl.Series([UNNAMED])
+        symbols = (
+            self.columns.symbols(table, "symbol") if self.columns.has("symbol") else pl.Series([UNNAMED])
+        )
         for symbol in symbols.unique(maintain_order=True):
             if symbol not in self._ids:
                 self._ids[symbol] = len(self._ids)
