@@ -14,7 +14,7 @@ from sigmabench.simulate.world import Size, World
 
 # Lengths are in bars of a hundredth of a usual session, whatever bars the season cuts.
 BARS = 100
-FLOW_MEMORY_BARS = 50
+FLOW_MEMORY_BARS = 35
 HORIZON_BARS = 20
 PARENT_BARS = 3.0
 IMBALANCE_BARS = 1.5

@@ -5,12 +5,14 @@ from dataclasses import asdict, dataclass, replace
 
 from sigmabench.errors import BadInput
 
+SHARES = ("crash_warning", "parent_orders", "quote_imbalance")
+
 
 @dataclass(frozen=True)
 class World:
     """Every predictable effect of the simulator. Zero switches one off."""
 
-    drift: float = 0.245
+    drift: float = 0.235
     """About the correlation of the next 20 bars' return with the slow average of signed volume."""
     release_drift: float = 1.3
     """How much stronger the drift is around a scheduled release: 1 doubles it."""
@@ -29,14 +31,14 @@ class World:
     """The standard deviation of the log variance that all contracts share from hour to hour."""
     own_volatility: float = 0.20
     """The same for each contract alone."""
-    parent_orders: float = 0.30
+    parent_orders: float = 0.55
     """The share of orders that are a parent's children while one is at work."""
     quote_imbalance: float = 0.45
     """The expected side of an order when all the depth is on one side of the book."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            largest = 1 if name in ("crash_warning", "parent_orders", "quote_imbalance") else math.inf
+            largest = 1 if name in SHARES else math.inf
             if not (math.isfinite(value) and 0 <= value <= largest):
                 raise BadInput(f"world: {name} is {value}, outside 0 to {largest}")
 

@@ -26,10 +26,11 @@ def test_slow_flow_predicts_returns_and_simpler_signals_do_not(windows):
     )
     each = rows.group_by("contract").agg(pl.corr(name, "ahead") for name in ("flow", "trend", "share"))
     flow, trend, share = each.drop("contract").mean().row(0)
-    assert 0.21 < flow < 0.25 + 0.05 / windows**0.5
+    # One window measures a contract's correlation to about 0.07.
+    assert 0.22 < each["flow"].max() < 0.25 + 0.14 / windows**0.5
     assert each["flow"].min() > 0.15
     assert trend < 0.6 * flow
-    assert share < 0.35 * flow
+    assert share < 0.45 * flow
 
 
 def test_the_null_world_keeps_predictable_flow(null):

@@ -20,10 +20,10 @@ def with_flow(market):
     share = (pl.col("buy_volume") - pl.col("sell_volume")) / pl.col("volume")
     return market.calls.with_columns(
         share=share,
-        flow=share.ewm_mean(alpha=1 / 50, adjust=False).over("contract"),
+        flow=share.ewm_mean(alpha=1 / 35, adjust=False).over("contract"),
         last=pl.col("mid").log().diff().over("contract", "leg_end_ts").fill_null(0),
         ahead=-pl.col("mid").log().diff(-20).over("contract", "leg_end_ts"),
-    ).with_columns(trend=pl.col("last").ewm_mean(alpha=1 / 50, adjust=False).over("contract"))
+    ).with_columns(trend=pl.col("last").ewm_mean(alpha=1 / 35, adjust=False).over("contract"))
 
 
 def follower_profits(market):
