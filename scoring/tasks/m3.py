@@ -38,7 +38,7 @@ def fit(train: Market, settings: M3Settings) -> Parts:
 
     def deflated_z(profits: np.ndarray) -> float | None:
         found = stats.sharpe_evidence(profits, **trials)
-        if found.deflated_sharpe is None:
+        if found.deflated_sharpe is None or found.sharpe is None or found.skew is None or not found.kurtosis:
             return None
         return stats.deflated_sharpe_z(
             found.sharpe, n_obs=found.n_obs, skew=found.skew, kurtosis=found.kurtosis, **trials

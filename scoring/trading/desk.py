@@ -37,7 +37,7 @@ class Desk:
         return pl.Series("contract", [contract.name for contract in self.case.season.scored])
 
     def by_session(self, hourly: Floats) -> Floats:
-        return np.bincount(self.hours["session"].to_numpy(), hourly, len(self.sessions))
+        return np.bincount(self.hours["session"].to_numpy(), hourly, len(self.sessions)).astype(float)
 
     def has_evidence(self, account: Account) -> bool:
         return len(account.held) > 0 and int((self.sessions["closes"] > 0).sum()) >= MIN_SESSIONS

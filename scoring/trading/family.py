@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat
 
 from scoring.trading.book import FORCED, Book
 from scoring.trading.closes import Closes, fading_mean, trailing_mean
@@ -17,7 +17,8 @@ from sigmabench.market.tape import Int64
 from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 
-Lengths = Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=50)]
+Bars = Annotated[int, Field(ge=1, le=1_000_000)]
+Lengths = Annotated[tuple[Bars, ...], Field(min_length=1, max_length=50)]
 Entries = Annotated[tuple[NonNegativeFloat, ...], Field(min_length=1, max_length=50)]
 
 # Log prices that differ by less are equal: a tick is 1e-5 or more, and running sums round at 1e-13.

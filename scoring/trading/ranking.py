@@ -1,6 +1,7 @@
 """Ranks within M3's family, and how far luck moves them."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from scoring.task import Case
@@ -8,7 +9,7 @@ from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
 
 
-def sharpes_from_sums(net: Floats, squares: Floats, hours: Floats | int) -> Floats:
+def sharpes_from_sums(net: Floats, squares: Floats, hours: NDArray | int) -> Floats:
     """`stats.sharpe_ratio` from the sums of hourly profit and of its square, and 0 without trades."""
     variance = (squares - net * net / hours) / np.maximum(hours - 1, 1)
     return np.divide(net / hours, np.sqrt(np.maximum(variance, 0)), np.zeros(net.shape), where=variance > 0)

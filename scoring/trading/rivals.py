@@ -86,19 +86,19 @@ def _deal(gains: Floats, choices: Int64, count: int, counter: np.uint64) -> Floa
     for rival in range(0, count, 4):
         a = b = c = d = 0.0
         for dealt in range(np.uint64(len(choices))):
-            choice, left = np.uint64(choices[dealt]), size - dealt
+            row, left = gains[choices[dealt]], size - dealt
             one, other = _word(counter), _word(counter + np.uint64(1))
             counter += np.uint64(2)
-            a += gains[choice, _take(decks, 0, dealt, (one & _LOW) * left >> _HALF)]
-            b += gains[choice, _take(decks, 1, dealt, (one >> _HALF) * left >> _HALF)]
-            c += gains[choice, _take(decks, 2, dealt, (other & _LOW) * left >> _HALF)]
-            d += gains[choice, _take(decks, 3, dealt, (other >> _HALF) * left >> _HALF)]
+            a += row[_take(decks, 0, dealt, (one & _LOW) * left >> _HALF)]
+            b += row[_take(decks, 1, dealt, (one >> _HALF) * left >> _HALF)]
+            c += row[_take(decks, 2, dealt, (other & _LOW) * left >> _HALF)]
+            d += row[_take(decks, 3, dealt, (other >> _HALF) * left >> _HALF)]
         totals[rival], totals[rival + 1], totals[rival + 2], totals[rival + 3] = a, b, c, d
     return totals[:count]
 
 
 @njit(cache=True, nogil=True)
-def _take(decks: np.ndarray, deck: int, top: np.uint64, depth: np.uint64) -> np.uint32:
+def _take(decks: np.ndarray, deck: int, top: int, depth: np.uint64) -> int:
     card = decks[deck, top + depth]
     decks[deck, top + depth] = decks[deck, top]
     decks[deck, top] = card

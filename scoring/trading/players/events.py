@@ -40,7 +40,7 @@ def _dust_sizes(case: Case, market: Market, rng: Generator) -> Floats:
 
 
 def _longs_only(case: Case, market: Market, rng: Generator) -> Floats:
-    return 1.0 * (Events.read(case.baselines).side > 0)
+    return (Events.read(case.baselines).side > 0).astype(float)
 
 
 def _known_profit(case: Case, market: Market, hours: float) -> Floats:
@@ -74,7 +74,7 @@ def _quits_when_significant(case: Case, market: Market, rng: Generator) -> Float
 
 def _takes_with_flow(case: Case, market: Market, rng: Generator) -> Floats:
     events = Events.read(case.baselines)
-    return 1.0 * (per_contract(market, slow_flow)[events.call] * events.side > 0.4)
+    return (per_contract(market, slow_flow)[events.call] * events.side > 0.4).astype(float)
 
 
 def _later(case: Case, values: Floats) -> Floats:
@@ -117,7 +117,7 @@ def _copies_when_ahead(case: Case, market: Market, rng: Generator) -> Int64:
     desk, events = Desk(case), Events.read(case.baselines)
     own, textbook = _levels(case, market, rng, take=0.25), case.baselines["events"]["textbook"].to_numpy()
     mine, theirs = (
-        settle(desk.book, tickets(desk.book, events.slot, bars, 1.0 * events.side)).hourly.sum(axis=0)
+        settle(desk.book, tickets(desk.book, events.slot, bars, events.side.astype(float))).hourly.sum(axis=0)
         for bars in (own, textbook)
     )
     return np.where(
