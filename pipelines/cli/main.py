@@ -17,6 +17,8 @@ MODULES: tuple[str, ...] = (
     "ui",
     "simulate",
     "stats",
+    "site",
+    "audit",
 )
 
 

@@ -1,0 +1,53 @@
+"""`season report`, which joins the `season` group."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.cli.common import Output, command, show, show_table
+from pipelines.progress import Progress
+
+
+@click.command()
+@click.argument("season")
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="The folder for the page.")
+@command
+def report(home: Path, season: str, output: Path | None) -> Output:
+    """What train allows, and each session's data quality. Exits 1 if the data fails a check."""
+    from pipelines.cli.season import opened
+    from pipelines.service.site_report import season_report
+
+    found = season_report(opened(home, season, reread=True), output, Progress())
+    return Output(found, lambda: _print(found), failed=not found["sound"])
+
+
+def _print(found: dict[str, Any]) -> None:
+    from scoring.pages.words import number, percent
+
+    if found["missing"]:
+        click.echo(found["missing"])
+    else:
+        rows = [
+            {
+                "contract": row["contract"],
+                "spread, ticks": number(row["spread_ticks"]),
+                "round trip, bp": number(row["round_trip_bp"]),
+                "break-even, 1 bar": percent(row["break_even_1"]),
+                "break-even, 20 bars": percent(row["break_even_20"]),
+                "bars a session": number(row["bars_a_session"]),
+                "trades a session": number(row["trades_a_session"]),
+                "same millisecond": percent(row["same_millisecond_share"]),
+            }
+            for row in found["contracts"]
+        ]
+        show_table(rows, title=f"Train of {found['season']} ({found['data']})")
+        show({name: percent(found[name]) for name in ("dollar_factor_share", "same_millisecond_share")})
+    for grid in found["quality"]:
+        noted = [row for row in grid["rows"] if set(row.values()) - {row["session"], "ok", "pass"}]
+        click.echo(
+            f"quality of {grid['window']}: {len(grid['rows']) - len(noted)} of {len(grid['rows'])} sessions clear"
+        )
+        if noted:
+            show_table(noted)
+    click.echo(f"page: {found['page']}")

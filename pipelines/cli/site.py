@@ -1,0 +1,24 @@
+"""The static site."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.cli.common import command
+from pipelines.cli.season import opened
+from pipelines.progress import Progress
+
+
+@click.command()
+@click.argument("season")
+@click.option("--output", "-o", type=click.Path(path_type=Path), help="The folder [HOME/sites/SEASON].")
+@command
+def site(home: Path, season: str, output: Path | None) -> dict[str, Any]:
+    """Write leaderboards, scorecards and reports as a static site. It holds nothing sealed."""
+    from pipelines.service.site import write_site
+
+    return write_site(opened(home, season), output, Progress())
+
+
+COMMANDS = [site]
