@@ -65,7 +65,7 @@ def _spells(rng: Generator, days: int) -> tuple[Floats, Floats]:
     """The days on which options warn of a crash, and those of them after which one can come."""
     threat, danger = np.zeros((2, days))
     day = 0
-    while (day := day + rng.integers(CALM_DAYS // 4, 7 * CALM_DAYS // 4 + 1)) < days:
+    while (day := day + int(rng.integers(CALM_DAYS // 4, 7 * CALM_DAYS // 4 + 1))) < days:
         end = day + WARNING_DAYS + rng.geometric(1 / DANGER_DAYS)
         threat[day:end] = danger[day + WARNING_DAYS : end] = 1
         day = end

@@ -77,7 +77,7 @@ def utc_day(time: int) -> dt.date:
 
 def _write(
     path: Path,
-    schema: dbn.Schema,
+    schema: str,
     instruments: Iterable[Instrument],
     days: tuple[dt.date, dt.date],
     batches: Iterable[NDArray[Any]],
@@ -95,9 +95,9 @@ def _write(
         dataset=listed[0].venue.dataset,
         start=midnight(first),
         end=midnight(after),
-        stype_in=dbn.SType.PARENT,
-        stype_out=dbn.SType.INSTRUMENT_ID,
-        schema=schema,
+        stype_in=dbn.SType.from_str("parent"),
+        stype_out=dbn.SType.from_str("instrument_id"),
+        schema=dbn.Schema.from_str(schema),
         symbols=sorted({f"{one.contract.root}.FUT" for one in listed}),
         mappings=mappings,
     )
@@ -153,8 +153,8 @@ def _records(listed: Listing, start: int, stop: int) -> NDArray[Any]:
     places[order] = np.arange(len(order))
     records = np.zeros(len(order), MBP1)
     edges = np.cumsum([len(part) for part in times])[:-1]
-    for (instrument, *ticks), part in zip(parts, np.split(places, edges), strict=True):
-        _encode(records, part, instrument.venue.publisher, instrument.id, *ticks)
+    for (instrument, trades, quotes, first), part in zip(parts, np.split(places, edges), strict=True):
+        _encode(records, part, instrument.venue.publisher, instrument.id, trades, quotes, first)
     return records
 
 
@@ -163,7 +163,7 @@ def _batches(listed: Listing, day: dt.date) -> Iterator[NDArray[Any]]:
     stretches = 1 + sum(len(ticks.quotes.ts) for _, ticks in listed) // 100_000
     edges = midnight(day) + np.arange(stretches + 1) * (24 * HOUR) // stretches
     count = 0
-    for start, stop in pairwise(edges):
+    for start, stop in pairwise(edges.tolist()):
         records = _records(listed, start, stop)
         records["sequence"] = np.arange(count, count := count + len(records))
         yield records
@@ -180,7 +180,7 @@ def write_ticks(folder: Path, day: dt.date, listed: Listing) -> None:
         ]
         if here:
             path = folder / venue.file_name(f"{day:%Y%m%d}", "mbp-1")
-            _write(path, dbn.Schema.MBP_1, (one for one, _ in here), (day, day), _batches(here, day))
+            _write(path, "mbp-1", (one for one, _ in here), (day, day), _batches(here, day))
 
 
 def write_minute_bars(folder: Path, listed: ListedBars) -> None:
@@ -200,4 +200,4 @@ def write_minute_bars(folder: Path, listed: ListedBars) -> None:
             records[name] = np.concatenate([getattr(bars, name) for _, bars in here])[order]
         days = utc_day(starts.min()), utc_day(starts.max())
         path = folder / venue.file_name("-".join(f"{day:%Y%m%d}" for day in days), "ohlcv-1m")
-        _write(path, dbn.Schema.OHLCV_1M, (one for one, _ in here), days, [records])
+        _write(path, "ohlcv-1m", (one for one, _ in here), days, [records])

@@ -89,7 +89,7 @@ def placebo_daily(daily: pl.DataFrame, key: bytes) -> pl.DataFrame:
     """
     days = daily["date"].unique()
     signs = pl.DataFrame(
-        {"date": days, "flipped": pl.Series([derive(key, "placebo", d)[0] % 2 for d in days], dtype=int)}
+        {"date": days, "flipped": pl.Series([derive(key, "placebo", d)[0] % 2 for d in days], dtype=pl.Int64)}
     )
     spot, forward = (
         daily.filter(series=series)
