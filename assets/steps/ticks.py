@@ -21,13 +21,13 @@ _TAPE_SETTINGS = ("contracts", "calendar", "rolls", "data")
 
 def tick_steps(context: Context, world: World) -> list[Step]:
     windows = [window for window in WINDOWS if world.calendar.owned(window)]
-    return [
-        *(_vendor_files(context, world, window) for window in windows),
-        *(_tape(world, window) for window in windows),
-        *(placebo_step(world, window) for window in windows if world.is_placebo),
-        _thresholds(context, world),
-        *(_bars(world, window) for window in windows),
-    ]
+    steps = [_vendor_files(context, world, window) for window in windows]
+    for window in windows:
+        steps.append(_tape(world, window))
+        steps += [placebo_step(world, window)] if world.is_placebo else []
+        steps += [_thresholds(context, world)] if window == "train" else []
+        steps.append(_bars(world, window))
+    return steps
 
 
 def _files_of(world: World, day: str) -> list["VendorFile"]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
 
     steps = [step for step in graph.steps.values() if step.partitioned_by != "run" and wanted(step)]
     states = graph.states()
-    for _, group in groupby(steps, lambda step: step.partitioned_by and step.name):
+    for _, group in groupby(steps, lambda step: step.partitioned_by and step.window):
         if not (
             batch := {step.name: units for step in group if (units := selected(step, states[step.name]))}
         ):
@@ -43,7 +43,7 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
         first, *others = batch
         due = sum(states[name][unit].due for name, units in batch.items() for unit in units)
         with progress.stage(f"{first} and {len(others)} more" if others else first, due):
-            launch(graph, [graph.steps[name] for name in batch], batch[first], on_made=advance)
+            launch(graph, [graph.steps[name] for name in batch], sorted({*chain(*batch.values())}), on_made=advance)
         unreported -= batch.keys()
         write_text(marker, "\n".join(unreported))
         states = graph.states()
