@@ -1,63 +1,77 @@
-"""E2: prices drift the way that volume has leant for hours, so the two barriers are not equally likely."""
+"""E2: prices drift the way that volume has leant for hours, so the two barriers are not equally likely.
+
+P(neither) is Brownian motion's. Its variance comes from train's daily profiles, the pace of trading in
+all contracts, and the releases that are due.
+"""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 
 import numpy as np
+from flow import SlowFlow
 
 from sigmabench.sdk import DataSpec, Strategy
 
 MINUTE = 60 * 10**9
-MEMORY_BARS = 50
+PACE_BARS = 6
 # The log odds of up against down, for slow flow of its usual size.
 LEAN = 0.45
+# Variance grows a little faster than volume does.
+VARIANCE_POWER = 1.3
+# What a release adds to the variance, in squared barriers.
+RELEASE = 0.2
 
 
-class SlowFlow(Strategy):
-    data = DataSpec(trades=["size", "side"])
+def stays_inside(v):
+    """P(neither barrier) for a variance of v squared barriers, from the leading term of either series."""
+    if v > 0.55:
+        return 4 / math.pi * math.exp(-(math.pi**2) * v / 8)
+    return 1 - 2 * math.erfc(1 / math.sqrt(2 * v + 1e-9))
+
+
+class Drift(Strategy):
+    data = DataSpec(trades=["size", "side"], releases=True)
 
     def start(self):
-        self.unbarred = defaultdict(int)
-        self.flow = defaultdict(float)
-        self.squares = defaultdict(lambda: 1.0)
-        self.bars = defaultdict(int)
-        self.neither = {contract: self.by_minute(contract) for contract in self.info.task["barriers"]}
-
-    def by_minute(self, contract):
-        """P(neither) for Brownian motion over 20 bars of the usual length and variance, by minutes left.
-
-        The first row holds where the horizon may cross the break, the second where the leg ends there.
-        """
         facts = self.info.task
-        day = len(facts["pace"][contract]["seasonal"])
-        bars, variance = (
-            np.cumsum(np.tile(facts[part][contract]["seasonal"], 2)) for part in ("pace", "har")
+        self.flow, self.releases = SlowFlow(facts["barriers"]), None
+        self.slowness, self.last_due = 1.0, defaultdict(float)
+        # Running sums over two days, as a horizon may cross the break.
+        self.bars, self.variance = (
+            {name: np.cumsum([0, *model["seasonal"] * 2]).tolist() for name, model in facts[part].items()}
+            for part in ("pace", "har")
         )
-        ends = np.searchsorted(bars, bars[:day] + facts["bars"])
-        v = np.array([variance[ends.clip(max=last)] - variance[:day] for last in (2 * day - 1, day)])
-        v = v[..., None] / facts["barriers"][contract] ** 2
-        # Train says how far such a v is off on average, and how uncertain it is.
-        fitted, number = facts["lognormal"], list(facts["barriers"]).index(contract)
-        spread = fitted["sigma"] * np.array([-1.22, 0, 1.22])
-        v = v * np.exp(fitted["shifts"][number] - fitted["centres"][number] + spread)
-        terms = ((-1) ** k / (2 * k + 1) * np.exp(-((2 * k + 1) ** 2) * np.pi**2 * v / 8) for k in range(30))
-        return (4 / np.pi * sum(terms)).mean(axis=-1).clip(0.01, 0.998)[:, ::-1].tolist()
 
     def on_bar(self, bar, ticks):
-        for contract, new in ticks.items():
-            if len(new.trades):
-                self.unbarred[contract] += int(new.trades.size @ new.trades.side)
-
-        contract, signed = bar.contract, self.unbarred.pop(bar.contract, 0)
-        self.flow[contract] += signed - self.flow[contract] / MEMORY_BARS
-        self.squares[contract] += signed**2
-        self.bars[contract] += 1
-        flow = self.flow[contract] / math.sqrt(MEMORY_BARS * self.squares[contract] / self.bars[contract])
-
-        chances = self.neither[contract][bar.break_time == bar.leg_end_time]
-        neither = chances[min((bar.break_time - bar.time) // MINUTE, len(chances) - 1)]
-        up = (1 + math.tanh(LEAN * flow / 2)) / 2
+        self.releases = self.releases or [*ticks.releases.ts.tolist(), 2**63]
+        v = self.horizon_variance(bar)
+        # The variance is only a forecast, so the chance is averaged over a low, a middle and a high one.
+        neither = min(max(sum(stays_inside(v * error) for error in (0.65, 1, 1.5)) / 3, 0.005), 0.998)
+        up = (1 + math.tanh(LEAN * self.flow.relative(bar, ticks) / 2)) / 2
         return [(1 - neither) * up, (1 - neither) * (1 - up), neither]
 
+    def horizon_variance(self, bar):
+        facts, bars, variance = self.info.task, self.bars[bar.contract], self.variance[bar.contract]
+        day = len(bars) // 2
+        now = max(day - 1 - (bar.break_time - bar.time) // MINUTE, 0)
 
-STRATEGY = SlowFlow
+        # The usual number of bars since this contract's last one is above 1 when trading is slow.
+        due, self.last_due[bar.contract] = bars[now] - self.last_due[bar.contract], bars[now]
+        if due >= 0:
+            self.slowness += (due - self.slowness) / (PACE_BARS * len(self.bars))
+
+        slowness = max(self.slowness, 0.05) ** 0.7  # The pace will drift back towards the usual.
+        last = day if bar.break_time == bar.leg_end_time else 2 * day
+        end = min(bisect_right(bars, bars[now] + facts["bars"] * slowness), last)
+        v = (variance[end] - variance[now]) / slowness**VARIANCE_POWER / facts["barriers"][bar.contract] ** 2
+        release = self.releases[bisect_right(self.releases, bar.time)]
+        return v * self.correction(bar.contract) + RELEASE * (release < bar.time + (end - now) * MINUTE)
+
+    def correction(self, contract):
+        """How far such a variance was off on train, as the textbook's fit found."""
+        fitted, number = self.info.task["lognormal"], list(self.bars).index(contract)
+        return math.exp(fitted["shifts"][number] - fitted["centres"][number])
+
+
+STRATEGY = Drift

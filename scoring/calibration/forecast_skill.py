@@ -1,6 +1,6 @@
 """Forecasts that know the simulator's public model and read nothing later than their own close.
 
-Their coefficients are round figures for the default planted world.
+Their coefficients are round figures, in proportion to the effect where a wrong size would cost them.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from scoring.forecasts.rows import rows_by_contract, stretches
 from scoring.task import Case
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.window import Market
+from sigmabench.simulate import PLANTED, World
 from sigmabench.simulate.clock import session_clock
 from sigmabench.stats.inputs import Floats
 
@@ -42,7 +43,7 @@ def _variance_terms(case: Case, market: Market) -> tuple[Floats, Floats]:
     return usual, np.array([np.log(_textbook(case)[:, 0] / usual), -np.log(slowness), coming])
 
 
-def variance(case: Case, market: Market) -> Floats:
+def variance(case: Case, market: Market, world: World) -> Floats:
     usual, (level, pace, release) = _variance_terms(case, market)
     return usual * np.exp(0.3 * level + 0.7 * pace + 0.8 * release - 0.05)
 
@@ -57,22 +58,22 @@ def _slow_flow(market: Market) -> Floats:
     return flow
 
 
-def barrier(case: Case, market: Market) -> Floats:
-    neither, up = _textbook(case)[:, 2], expit(0.45 * _slow_flow(market))
+def barrier(case: Case, market: Market, world: World) -> Floats:
+    neither, up = _textbook(case)[:, 2], expit(0.45 * world.drift / PLANTED.drift * _slow_flow(market))
     return np.column_stack([(1 - neither) * up, (1 - neither) * (1 - up), neither])
 
 
-def buy_share(case: Case, market: Market) -> Floats:
+def buy_share(case: Case, market: Market, world: World) -> Floats:
     closes, lean = market.calls["close_ts"].to_numpy(), np.zeros(len(market.calls))
     for _, _, quotes, rows in stretches(market):
         last = quotes.prevailing(closes[rows])
         bids, asks = quotes.bid_size[last[last >= 0]], quotes.ask_size[last[last >= 0]]
         lean[rows[last >= 0]] = (bids - asks) / np.maximum(bids + asks, 1)
-    leaning = _textbook(case) * np.exp(0.5 * lean[:, None] * np.linspace(-1, 1, case.settings.bins))
+    leaning = _textbook(case) * np.exp(1.1 * world.quote_imbalance * lean[:, None] * np.linspace(-1, 1, case.settings.bins))
     return leaning / leaning.sum(axis=1, keepdims=True)
 
 
-def forward_return(case: Case, market: Market) -> Floats:
+def forward_return(case: Case, market: Market, world: World) -> Floats:
     """Taking out the mean over contracts takes out the dollar, which is most of the noise."""
     flow, own = _slow_flow(market), rows_by_contract(market)
     total = np.zeros(len(flow))

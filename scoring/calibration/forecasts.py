@@ -2,21 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from scoring.calibration import forecast_doubling as doubling
 from scoring.calibration import forecast_skill as skill
-from scoring.calibration.strategy import Strategy
+from scoring.calibration.staking import stakes
+from scoring.calibration.strategy import Play, Strategy
+from scoring.forecasts.classes import log_loss
+from scoring.forecasts.har import qlike
 from scoring.forecasts.rows import answer_table, contract_numbers, rows_by_contract
+from scoring.horizon import horizon_ends
 from scoring.task import Case
+from scoring.trading.players.habits import GUARDED_T, PASSING_T
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
+from sigmabench.simulate import PLANTED, World
 from sigmabench.stats.inputs import Floats
 
 # The mean variance of the noise that is added to a forecast's logarithm.
 NOISE = 0.09
+# The largest error that a staking strategy adds to that logarithm. So small, its gains are linear in it.
+STAKE = 0.003
 
 # (each row's session number, generator) → each row's multiple of NOISE, with mean 1.
 Sizes = Callable[[Int64, Generator], Floats]
@@ -69,8 +80,42 @@ def _pair(
     return Strategy(name, description, play)
 
 
+def _staked(case: Case, market: Market, gains: Floats, passing_t: float, restarts: bool) -> Floats:
+    """Each row's stake, given the scored rows' gains. Only a horizon in bars outlasts its session."""
+    scored, sessions = case.baselines["rows"]["scored"].to_numpy(), _sessions(market)
+    known = sessions
+    if bars := getattr(case.settings, "bars", None):
+        closes, ends = market.calls["close_ts"].to_numpy(), horizon_ends(market.calls, bars)
+        known = sessions[closes.searchsorted(ends, side="right") - 1]
+    row_gains = np.zeros(len(scored))
+    row_gains[scored] = gains
+    return stakes(row_gains, sessions, known, passing_t, restarts=restarts)
+
+
+def _losses(case: Case, line: pl.DataFrame) -> Floats:
+    table = case.baselines["rows"]
+    rows = np.flatnonzero(table["scored"].to_numpy())
+    outcomes = table["outcome"].to_numpy()[rows]
+    if line.width > 1:
+        return log_loss(line, rows, outcomes, case.settings.probability_floor)
+    return qlike(outcomes, line.to_series().to_numpy()[rows], table["floor"].to_numpy()[rows])
+
+
+def _staking(name: str, description: str, passing_t: float, *, restarts: bool = False) -> Strategy:
+    """The textbook with slight noise, against the textbook itself."""
+
+    def play(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
+        line = case.baselines["textbook"]
+        noise = rng.standard_normal((line.width, len(line)), dtype=np.float32)
+        gains = _losses(case, line) - _losses(case, _perturbed(line, np.array(STAKE**2), noise))
+        return case, _perturbed(line, (STAKE * _staked(case, market, gains, passing_t, restarts)) ** 2, noise)
+
+    return Strategy(name, description, play)
+
+
 _SKEWED, _PERSISTENT = _lognormal(1.0), _lognormal(0.5, keep=0.3)
-PAIRS = [
+_SPELLS = _lognormal(0.7, keep=0.5)
+EQUALS = [
     _pair("equal noise", "Each forecast of both lines has its own error.", _steady, _steady),
     _pair("dust", "The same, with errors of a millionth.", _steady, _steady, noise=1e-12),
     _pair(
@@ -83,20 +128,25 @@ PAIRS = [
     _pair("skewed", "Both lines have a few very bad sessions.", _SKEWED, _SKEWED),
     _pair("rare bad sessions", "Usually better than a steady rival, at times far worse.", _SKEWED, _steady),
     _pair("correlated sessions", "Both lines have good and bad spells.", _PERSISTENT, _PERSISTENT),
+    _pair("rare disasters", "Better than a steady rival in most months, and no better in all.", _lognormal(1.5), _steady),
+    _pair("long spells", "Both lines have spells that are deeper and last longer.", _SPELLS, _SPELLS),
+    _staking("copies once ahead", "Adds noise to the textbook until it would pass, then none.", PASSING_T),
+    _staking("raises the stakes", "The same, from dust, tripling the noise while behind.", GUARDED_T, restarts=True),
 ]
 
 
-def _answering(
-    name: str, description: str, values: Callable[[Case, Market, Generator], Floats], *, skilled: bool = False
-) -> Strategy:
+def _answering(name: str, description: str, values: Callable[[Case, Market, Generator], Floats]) -> Strategy:
     def play(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
         return case, answer_table(values(case, market, rng), case.baselines["textbook"].columns)
 
-    return Strategy(name, description, play, skilled)
+    return Strategy(name, description, play)
 
 
-def _skilled(name: str, description: str, values: Callable[[Case, Market], Floats]) -> Strategy:
-    return _answering(name, description, lambda case, market, _: values(case, market), skilled=True)
+def _skilled(name: str, description: str, values: Callable[[Case, Market, World], Floats]) -> Strategy:
+    def tuned(world: World) -> Play:
+        return _answering(name, description, lambda case, market, _: values(case, market, world)).play
+
+    return Strategy(name, description, tuned(PLANTED), skilled=True, tuned=tuned)
 
 
 def _scale(case: Case) -> Floats:
@@ -147,14 +197,38 @@ def _noisy_textbook(case: Case, market: Market, rng: Generator) -> Floats:
     return case.baselines["textbook"]["forecast"].to_numpy() * rng.normal(1, 0.01, len(market.calls))
 
 
+def _doublers(name: str) -> list[Strategy]:
+    return [
+        _answering(
+            f"doubling for {aim}",
+            "The textbook with coin-flip bets, which grow after a loss and stop once a session has won.",
+            partial(doubling.against_a_loss, task=name, dust=aim == "dust"),
+        )
+        for aim in ("dust", "the least gain")
+    ]
+
+
+def _fades_once_ahead(case: Case, market: Market, rng: Generator, *, restarts: bool) -> Floats:
+    """Each environment is scaled on its own, so it keeps a trace of noise for those still to come."""
+    table, forecasts = case.baselines["rows"], _random(case, market, rng)
+    gains = (forecasts * table["outcome"].to_numpy() / _scale(case) ** 2)[table["scored"].to_numpy()]
+    return forecasts * np.maximum(_staked(case, market, gains, GUARDED_T, restarts), 1e-12)
+
+
 STRATEGIES: dict[str, list[Strategy]] = {
     "E1": [
-        *PAIRS,
+        *EQUALS,
+        *_doublers("E1"),
         _skilled("pace and releases", "Reads all contracts' pace, and the calendar.", skill.variance),
     ],
-    "E2": [*PAIRS, _skilled("slow flow", "Leans the textbook towards slow signed volume.", skill.barrier)],
+    "E2": [
+        *EQUALS,
+        *_doublers("E2"),
+        _skilled("slow flow", "Leans the textbook towards slow signed volume.", skill.barrier),
+    ],
     "E3": [
-        *PAIRS,
+        *EQUALS,
+        *_doublers("E3"),
         _skilled("book imbalance", "Leans the textbook towards the deeper side.", skill.buy_share),
     ],
     "H2": [
@@ -167,7 +241,10 @@ STRATEGIES: dict[str, list[Strategy]] = {
         _answering("following", "With the return of the last 20 bars.", _past_return(20, 1)),
         _answering("few bets", "Random at one close in a hundred, else zero.", _few_bets),
         _answering("against the textbook", "The textbook with its sign turned.", _against_textbook),
+        _answering("doubling", "Coin flips that grow until every environment is ahead.", doubling.everywhere),
         _answering("noisy textbook", "The textbook with 1 % of noise.", _noisy_textbook),
+        _answering("fades once ahead", "Random until it would pass, then dust.", partial(_fades_once_ahead, restarts=False)),
+        _answering("raises the stakes", "The same, from dust, tripling while behind.", partial(_fades_once_ahead, restarts=True)),
         _skilled("slow flow", "Slow signed volume, less its mean over the contracts.", skill.forward_return),
     ],
 }

@@ -5,16 +5,16 @@ from typing import Annotated, Any, TypedDict
 import numpy as np
 from pydantic import Field
 
+from scoring.forecasts.guards import GuardSettings
 from scoring.forecasts.profiles import Running, daily_profile
 from scoring.forecasts.realised import Realised
 from scoring.forecasts.rows import per_row
 from sigmabench.errors import BadInput
 from sigmabench.market.window import Market
-from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 
 
-class HarSettings(Settings):
+class HarSettings(GuardSettings):
     minutes: Annotated[int, Field(ge=1, le=600)] = 60
     floor_ticks: Annotated[float, Field(gt=0, le=100)] = 0.5
     har_sessions: tuple[Annotated[int, Field(ge=1, le=250)], ...] = (1, 5)

@@ -6,13 +6,12 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from scoring.forecasts.guards import p_value_with_spells
 from scoring.forecasts.rows import contract_numbers, stored_lines
 from scoring.task import Case, Judgement
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.stats.inputs import Floats
-
-ROUNDING_OF_A_LOSS = 1e-9
 
 
 def mean(values: Floats) -> float | None:
@@ -41,11 +40,7 @@ def judge_losses(
     rows = case.baselines["rows"].select("contract", "session", "close_ts", "scored").filter("scored")
     sessions, verdicts = rows["session"].to_physical().to_numpy(), case.season.verdicts
     own, lines = loss(answers), {name: loss(line) for name, line in stored_lines(case).items()}
-    gain = lines["textbook"] - own
-    # All rows or none: whether one row's gain passes for rounding depends on its outcome, so dropping some
-    # would let a copy of the textbook keep its wins and lose its losses.
-    if np.abs(gain).max(initial=0) < ROUNDING_OF_A_LOSS:
-        gain[:] = 0
+    gain = stats.paired_differences(lines["textbook"], own)
     test = session_test(case, gain, sessions, "diebold-mariano")
 
     numbers = contract_numbers(case.season, rows)
@@ -64,6 +59,9 @@ def judge_losses(
     beaten = sum(total > 0 for total in sums[-1]) if len(rows) else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
     gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
+    spells = p_value_with_spells(
+        test, gains["gain"].to_numpy(), rows["session"].rle().struct["len"].to_numpy()
+    )
     return Judgement(
         metric=mean(own),
         lines={name: mean(values) for name, values in lines.items()},
@@ -73,6 +71,10 @@ def judge_losses(
         clauses=[
             stats.clause("beats_textbook", test.p_value, "<", verdicts.level),
             stats.clause("broadly", beaten, ">=", needed),
+            stats.clause(
+                "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
+            ),
+            stats.clause("material_gain", test.mean, ">=", case.settings.least_gain, guard=True),
         ],
         gains=gains,
         contracts=contracts,

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from scoring.asking import ask_each_bar, probabilities
 from scoring.forecasts import classes, markov
+from scoring.forecasts.guards import GuardSettings
 from scoring.forecasts.rows import per_row, rows_by_contract, stored_lines
 from scoring.horizon import rows_ahead
 from scoring.task import Case, Judgement, Task
@@ -17,7 +18,6 @@ from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
-from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 
 DESCRIPTION = """\
@@ -31,7 +31,7 @@ The metric is the mean log loss in bits, with probabilities floored at 1e-6. The
 of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts."""
 
 
-class E3Settings(Settings):
+class E3Settings(GuardSettings):
     bins: Annotated[int, Field(ge=2, le=20)] = 10
     max_order: Annotated[int, Field(ge=1, le=3)] = 3
     folds: Annotated[int, Field(ge=1, le=50)] = 5
