@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from pipelines.cli.common import Output, command, show
+from pipelines.cli.desk import desk
 from pipelines.cli.printing import show_diagnostics, show_evaluation
-from pipelines.cli.season import opened
 from pipelines.examples_folder import EXAMPLES, STARTERS
 from sigmabench.errors import BadInput
 
@@ -41,14 +41,16 @@ def init(task: str, folder: Path, example: bool) -> dict[str, Any]:
 @click.argument("task")
 @click.argument("bundle", type=click.Path(path_type=Path))
 @click.option("--sessions", type=click.IntRange(1), help="Replay only train's first sessions.")
+@click.option("--run", help="The run whose pack to use, in a season with a null twin.")
 @command
-def try_bundle(home: Path, season: str, task: str, bundle: Path, sessions: int | None) -> Output:
+def try_bundle(
+    home: Path, season: str, task: str, bundle: Path, sessions: int | None, run: str | None
+) -> Output:
     """Score a bundle on train: free, with tracebacks and prints. SEASON can be a pack's folder."""
     from pipelines.service import rehearsal
-    from pipelines.service.runs import run_pack
     from sigmabench.pack import INDEX, Pack
 
-    folder = Path(season) if Path(season, INDEX).is_file() else run_pack(opened(home, season))
+    folder = Path(season) if Path(season, INDEX).is_file() else desk(home).pack_folder(season, run)
     result = rehearsal.try_bundle(Pack(folder.resolve()), task, bundle, sessions)
 
     def print_result() -> None:

@@ -11,6 +11,7 @@ MODULES: tuple[str, ...] = (
     "authoring",
     "demo",
     "doctor",
+    "calibrate",
     "results",
     "runs",
     "season",
@@ -19,6 +20,9 @@ MODULES: tuple[str, ...] = (
     "stats",
     "site",
     "audit",
+    "keys",
+    "login",
+    "serve",
 )
 
 

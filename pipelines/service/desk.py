@@ -1,8 +1,10 @@
 """An entrant's commands against a home on this machine. The remote client offers the same methods."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
+from sigmabench.errors import BadInput
 from sigmabench.home import Home
 
 
@@ -12,10 +14,10 @@ class LocalDesk:
     def __init__(self, home: Path) -> None:
         self.home = Home(home)
 
-    def _season(self, season: str) -> Any:
+    def _season(self, season: str, *, reread: bool = False) -> Any:
         from pipelines.service.registry import open_season
 
-        return open_season(self.home, season)
+        return open_season(self.home, season, reread=reread)
 
     def start_run(self, season: str, task: str, entrant: str | None, track: str | None) -> dict[str, Any]:
         from pipelines.service.runs import start_run
@@ -86,3 +88,23 @@ class LocalDesk:
         from pipelines.service.results import season_leaderboard
 
         return season_leaderboard(self._season(season), task, track)
+
+    def pack(self, season: str, run: str | None, output: Path | None) -> dict[str, Any]:
+        from assets.steps.graph import Graph
+        from pipelines.progress import Progress
+        from pipelines.service.building import build
+        from pipelines.service.runs import run_pack
+
+        if output and output.exists():
+            raise BadInput(f"{output} exists already")
+        opened = self._season(season, reread=True)
+        build(Graph(opened), lambda step: step.window in (None, "train") and step.stage != "runs", Progress())
+        folder = run_pack(opened, run)
+        if output:
+            shutil.copytree(folder, output)
+        return {"season": opened.name, "data": opened.season.label, "pack": str(output or folder)}
+
+    def pack_folder(self, season: str, run: str | None) -> Path:
+        from pipelines.service.runs import run_pack
+
+        return run_pack(self._season(season), run)

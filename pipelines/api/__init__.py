@@ -1,0 +1,1 @@
+"""The HTTP API: what an entrant on another machine may do and see."""

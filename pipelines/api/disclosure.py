@@ -1,0 +1,99 @@
+"""What an entrant is shown of results. The service's own answers are the organizer's, and say more."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from assets.steps.evaluations import result_key
+from pipelines.api.access import Access
+from pipelines.service import results, runs
+from scoring.tasks import get_task
+from sigmabench.home import OpenSeason
+from sigmabench.records.runs import FINAL, Run
+
+# Before release, every other field is null.
+_SEALED_CARD = {
+    *("run", "task", "entrant", "track", "state", "released", "disqualified"),
+    *("trials", "bundle", "season", "data", "claim", "declaration"),
+}
+_SEALED_ROW = {"task", "track", "data", "attempts", "disqualified", "placebo_rate"}
+_HOUR = 3600 * 10**9
+
+
+def held_in_hidden_window(run: Run) -> bool:
+    """Whether a fault stopped the final's replay. That is a fact about the hidden window."""
+    return bool(run.paused and run.paused.get("evaluation") == FINAL)
+
+
+def own_run(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    # Read in this order, a fault that comes in between is still masked.
+    shown = runs.show_run(opened, run_id)
+    run = opened.run(run_id)
+    if shown["state"] == "paused" and (held_in_hidden_window(run) or (run.final and not run.paused)):
+        scoring = {"state": "scoring", "at_fault": None, "next": f"sigmabench scorecard {run_id}"}
+        return shown | scoring | {"reason": run.disqualified}
+    if shown["at_fault"] == "platform":
+        return shown | {"reason": run.disqualified or "a platform fault"}
+    return shown
+
+
+def own_runs(access: Access, opened: OpenSeason) -> list[dict[str, Any]]:
+    listed = runs.list_runs(opened, access.key.entrant)
+    return [own_run(opened, run["run"]) if run["state"] == "paused" else run for run in listed]
+
+
+def own_scorecard(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    card = results.scorecard(opened, run_id)
+    if card["released"]:
+        return card
+    return _only(card, _SEALED_CARD) | {"state": own_run(opened, run_id)["state"]}
+
+
+def leaderboard(
+    access: Access, opened: OpenSeason, task: str | None, track: str | None
+) -> list[dict[str, Any]]:
+    """A row's run is chosen on unrounded validation figures, so a sealed row does not show that choice."""
+    rows = results.season_leaderboard(opened, task, track)
+    record = opened.record()
+
+    def sealed(row: dict[str, Any]) -> dict[str, Any]:
+        latest = [run for run in record.attempts(row["entrant"], row["task"]) if run.track == row["track"]][
+            -1
+        ]
+        shown = _only(row, _SEALED_ROW) | {"entrant": latest.entrant, "state": "sealed"}
+        if access.owns(latest):
+            state = own_run(opened, latest.id)["state"]
+            shown |= {"run": latest.id, "state": state, "timing": latest.claim.get("timing")}
+        return shown
+
+    return [row if record.run(row["run"]).window in record.released else sealed(row) for row in rows]
+
+
+def result_files(opened: OpenSeason, run_id: str) -> dict[str, Callable[[], str]]:
+    """How to write each disclosed file, by name."""
+    record = opened.record(run_id)
+    run = record.run(run_id)
+    files: dict[str, Callable[[], str]] = {
+        "scorecard.json": lambda: json.dumps(own_scorecard(opened, run_id), indent=1),
+        "trials.json": lambda: json.dumps([runs.feedback(run, trial) for trial in run.trials], indent=1),
+    }
+    if run.final and run.window in record.released:
+        for window, name in (("validation", run.claim["trial"]), (run.window, FINAL)):
+            scored = name and run.evaluation(name).state == "scored"
+            if scored and "gains" in opened.store.get(result_key(run, name, "scorecard")):
+                files[f"{window}-gains.csv"] = partial(_gains, opened, run, name)
+    return files
+
+
+def _gains(opened: OpenSeason, run: Run, evaluation: str) -> str:
+    """The one table disclosed. Fills and bets hold the times and prices of quotes; answers can encode any."""
+    gains = opened.store.get(result_key(run, evaluation, "scorecard"))["gains"].select("ts", "gain")
+    if not get_task(run.task).side_track:
+        # A session's row is stamped with the time of a trade.
+        gains = gains.with_columns(gains["ts"] // _HOUR * _HOUR)
+    return str(gains.write_csv())
+
+
+def _only(values: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: value if name in names else None for name, value in values.items()}

@@ -1,0 +1,126 @@
+"""The bodies of requests and replies. A reply has only the fields named here, whatever the service adds."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sigmabench.limits import Limits
+from sigmabench.season.model import Track
+
+Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$", description="The digest that an upload returned.")]
+Word = Annotated[str, Field(max_length=80)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewRun(Body):
+    season: Word
+    task: Word
+    track: Word | None = Field(None, description="By default the season's first.")
+
+
+class NewTrial(Body):
+    bundle: Digest
+
+
+class NewFinal(Body):
+    trial: int | None = Field(None, description="A completed trial.")
+    bundle: Digest | None = Field(None, description="In place of a trial, on a track without trials.")
+    edge: bool
+    effect: float = Field(description="The estimated gain over the textbook line.")
+    interval: list[float] = Field(min_length=2, max_length=2, description="95 %, for the hidden value.")
+
+
+class ProblemDetails(BaseModel):
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    request_id: str
+
+
+class OwnKey(BaseModel):
+    id: str
+    entrant: str
+    scopes: list[str]
+    issued: str
+    revoked: str | None
+
+
+class SeasonSummary(BaseModel):
+    season: str
+    data: str = Field(description="Whether the data is simulated.")
+    state: str = Field(description="frozen, closed or released.")
+    digest: str
+    tasks: list[str]
+    tracks: dict[str, Track]
+    limits: Limits
+    pack_per_run: bool = Field(description="If true, the pack's addresses need `run`.")
+
+
+class TaskSummary(BaseModel):
+    task: str
+    title: str
+    description: str
+    metric: str
+    unit: str
+    higher_is_better: bool
+    window: str = Field(description="The hidden window in which a final is scored.")
+    settings: dict[str, Any]
+
+
+class PackFile(BaseModel):
+    path: str
+    bytes: int
+    sha256: str
+
+
+class PackListing(BaseModel):
+    season: str
+    data: str
+    files: list[PackFile]
+
+
+class Bundle(BaseModel):
+    bundle: str
+    bytes: int = Field(description="What it takes of the entrant's storage.")
+
+
+class Trial(BaseModel):
+    run: str
+    trial: int | None = Field(description="Null if the free check rejected the bundle.")
+    status: str = Field(description="queued, running, completed, failed, faulted, cancelled or rejected.")
+    metric: float | None
+    score: float | None
+    failure: dict[str, Any] | None
+    diagnostics: dict[str, str] | None = Field(None, description="Of a rejection, which saw only train.")
+    queries_left: int
+    bundle: str
+
+
+class RunSummary(BaseModel):
+    run: str
+    season: str
+    task: str
+    entrant: str
+    track: str
+    state: str = Field(description="queued, running, paused, scoring, completed, failed or cancelled.")
+    charged: int
+    queries_left: int
+
+
+class Run(RunSummary):
+    data: str
+    at_fault: str | None
+    reason: str | None
+    trials: list[Trial]
+    final: dict[str, Any] | None
+    next: str | None
+
+
+class ResultFile(BaseModel):
+    name: str
+    media_type: str

@@ -1,0 +1,88 @@
+"""What the routes share: the server's state, the caller's access, and the bound on JSON's nesting."""
+
+import re
+import secrets
+from collections.abc import Callable, Coroutine
+from itertools import accumulate
+from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
+
+import anyio
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.routing import APIRoute
+
+from pipelines.api.access import Access
+from pipelines.api.backlog import Backlog, evaluate_next, waiting_trials
+from pipelines.api.gate import Slots
+from pipelines.api.keys import Keys
+from pipelines.api.problems import Problem
+from pipelines.api.quotas import JSON_DEPTH, Quotas
+from pipelines.workers import worker_count
+from sigmabench.home import Home
+
+T = TypeVar("T")
+
+
+class Server:
+    def __init__(self, home: Home, quotas: Quotas) -> None:
+        self.home, self.quotas, self.keys = home, quotas, Keys(home)
+        self.trials = Backlog(home, worker_count(), waiting_trials, evaluate_next)
+        self.uploads = Slots(quotas.checks, "upload(s)")
+        self._checks = Slots(quotas.checks, "free check(s)")
+        # Threads of their own, so that slow bundles hold up no other request. One entrant never has all.
+        self._sandboxes = anyio.CapacityLimiter(max(worker_count(), quotas.checks + 1))
+
+    async def checking(self, access: Access, work: Callable[[], T]) -> T:
+        """Do work that may replay a bundle on train for free."""
+        with self._checks.taken(access.key.owner):
+            return await anyio.to_thread.run_sync(work, limiter=self._sandboxes)
+
+
+async def _server(request: Request) -> Server:
+    server: Server = request.app.state.server
+    return server
+
+
+async def _access(request: Request) -> Access:
+    return Access(request.app.state.server.home, request.state.key)
+
+
+async def _idempotency_key(
+    idempotency_key: Annotated[
+        str | None, Header(description="Makes the request safe to repeat. Percent-encode what is not ASCII.")
+    ] = None,
+) -> str:
+    return secrets.token_hex(16) if idempotency_key is None else unquote(idempotency_key)
+
+
+TheServer = Annotated[Server, Depends(_server)]
+Caller = Annotated[Access, Depends(_access)]
+IdempotencyKey = Annotated[str, Depends(_idempotency_key)]
+
+
+def json_depth(text: bytes) -> int:
+    """Measured without parsing, as parsers recurse."""
+    outside_strings = re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", text, flags=re.DOTALL)
+    steps = (1 if mark in b"[{" else -1 for mark in re.findall(rb"[][{}]", outside_strings))
+    return max(accumulate(steps), default=0)
+
+
+class _ShallowRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            if self.body_field and json_depth(await request.body()) > JSON_DEPTH:
+                raise Problem(400, f"the JSON is nested more than {JSON_DEPTH} deep")
+            return await handle(request)
+
+        return checked
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], route_class=_ShallowRoute)
+
+
+def file_reply(*media_types: str) -> dict[str, Any]:
+    """How the spec describes a reply that is a file."""
+    return {"description": "The file.", "content": {media_type: {} for media_type in media_types}}

@@ -1,0 +1,47 @@
+"""Starting a run once, however often the request is repeated. An entrant has few, and cannot get one back."""
+
+import sqlalchemy as sa
+
+from pipelines.api.access import Access
+from pipelines.api.tables import STARTS
+from pipelines.service.rehearsal import task_of
+from pipelines.service.runs import start_run
+from sigmabench.errors import BadInput, Refused
+from sigmabench.home import OpenSeason
+from sigmabench.records.hashing import hash_value
+from sigmabench.records.runs import Run
+
+
+def start_once(access: Access, opened: OpenSeason, task: str, track: str | None, key: str) -> str:
+    """The key is tied to the number of the attempt before the run exists, so a crash in between is safe."""
+    task, track = task_of(opened.season, task).name, track or next(iter(opened.season.tracks))
+    ledger, owner, hashed = access.home.ledger, access.key.owner, hash_value(key)
+    same_key = sa.and_(STARTS.c.owner == owner, STARTS.c.key == hashed)
+    with ledger.lease(f"starts of {owner}"):
+        if earlier := _started(access, same_key):
+            season, run = earlier
+            if (season, run.task, run.track) != (opened.name, task, track):
+                raise Refused(f"the key {key!r} stands for run {run.id}, which was asked for differently")
+            return run.id
+        attempt = len(opened.record().attempts(owner, task))
+        place = {"owner": owner, "season": opened.name, "task": task, "attempt": attempt}
+        with ledger.engine.begin() as connection:
+            # Whatever key still points at this attempt was cut short before its run began.
+            connection.execute(STARTS.delete().filter_by(**place))
+            connection.execute(STARTS.delete().where(same_key))
+            connection.execute(STARTS.insert().values(key=hashed, **place))
+        try:
+            return str(start_run(opened, task, access.key.entrant, track)["run"])
+        except BadInput:
+            with ledger.engine.begin() as connection:
+                connection.execute(STARTS.delete().where(same_key))
+            raise
+
+
+def _started(access: Access, same_key: sa.ColumnElement[bool]) -> tuple[str, Run] | None:
+    with access.home.ledger.engine.connect() as connection:
+        row = connection.execute(STARTS.select().where(same_key)).first()
+    if row is None:
+        return None
+    attempts = access.season(row.season).record().attempts(row.owner, row.task)
+    return (row.season, attempts[row.attempt]) if row.attempt < len(attempts) else None

@@ -1,0 +1,91 @@
+"""The HTTP API for entrants on other machines."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.api.quotas import Quotas
+from pipelines.cli.common import command
+from sigmabench.errors import BadInput
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_COUNT = click.IntRange(1)
+_GRACE_SECONDS = 5
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
+@click.option("--host", default="127.0.0.1", help="Beyond loopback it needs TLS, or --allow-plain-http.")
+@click.option("--tls-cert", type=_FILE, help="The certificate chain, as PEM.")
+@click.option("--tls-key", type=_FILE, help="Its private key, unless that is in the same file.")
+@click.option("--allow-plain-http", is_flag=True, help="For use behind a proxy that does the TLS.")
+@click.option("--rate", type=_COUNT, default=Quotas.rate, help="Requests a second, for each entrant.")
+@click.option("--checks", type=_COUNT, default=Quotas.checks, help="Free checks at a time, for each entrant.")
+@click.option("--bundles", type=_COUNT, default=Quotas.bundles, help="Stored for each entrant and season.")
+@click.option("--stored-mb", type=_COUNT, default=Quotas.stored_mb, help="Their size in all, unpacked.")
+@command
+def serve(
+    home: Path,
+    port: int,
+    host: str,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    allow_plain_http: bool,
+    **quotas: int,
+) -> dict[str, Any]:
+    """Serve the home's frozen seasons to holders of keys, until interrupted."""
+    import logging
+    import socket
+
+    from pipelines.remote_login import is_loopback
+
+    if tls_key and not tls_cert:
+        raise BadInput("--tls-key needs --tls-cert")
+    if not (is_loopback(host) or tls_cert or allow_plain_http):
+        raise BadInput(f"on {host} keys would travel unencrypted; give --tls-cert, or --allow-plain-http")
+
+    import uvicorn
+
+    from pipelines.api.app import create_app
+    from pipelines.api.problems import log
+    from sigmabench.home import Home
+
+    config = uvicorn.Config(
+        create_app(Home(home), Quotas(**quotas)),
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise BadInput(f"{tls_cert}: not a PEM certificate that goes with its key: {error}") from None
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise BadInput(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    # asyncio sets this only on sockets of its own making. Without it each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    url = (
+        f"http{'s' if tls_cert else ''}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    # uvicorn raises the signal again once it has stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.echo(f"Serving {url} (spec: /v1/openapi.json). Stop with Ctrl-C.", err=True)
+    with listener, suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+    return {"url": url, "state": "stopped"}
+
+
+COMMANDS = [serve]

@@ -1,0 +1,71 @@
+"""The server and key that a home is logged in with."""
+
+import ipaddress
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from sigmabench.errors import BadInput
+from sigmabench.records.files import write_secret
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Login:
+    url: str
+    key: str = field(repr=False)
+    entrant: str = ""
+    allow_plain_http: bool = False
+
+    def __post_init__(self) -> None:
+        check_url(self.url, self.allow_plain_http)
+        if not re.fullmatch(r"sbk_[0-9a-f]{12}_[0-9a-f]{64}", self.key):
+            raise BadInput("that is not a whole API key; one starts with sbk_ and has 81 characters")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_url(url: str, allow_plain_http: bool) -> None:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.port != 0 and re.fullmatch(r"[^\s\\@?#]+", url)
+    except ValueError:
+        usable = False
+    if not usable or not parts.hostname or not url.isprintable():
+        raise BadInput("a server's address looks like https://HOST[:PORT][/PATH], with no password or query")
+    if parts.scheme == "http" and not is_loopback(parts.hostname) and not allow_plain_http:
+        raise BadInput(
+            f"{url} would carry the key unencrypted; use https, or --allow-plain-http on a network you trust"
+        )
+
+
+def remote_folder(home: Path) -> Path:
+    return home / "remote"
+
+
+def login_file(home: Path) -> Path:
+    return remote_folder(home) / "login.json"
+
+
+def save_login(home: Path, login: Login) -> None:
+    write_secret(login_file(home), json.dumps({"format": FORMAT, **asdict(login)}, indent=1))
+
+
+def load_login(home: Path) -> Login:
+    path = login_file(home)
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored.pop("format") > FORMAT:
+            raise BadInput("written by a newer σ-Bench")
+        return Login(**stored)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = error if isinstance(error, BadInput) else "it cannot be read"
+        raise BadInput(f"{path}: {cause}; run `sigmabench login URL` again") from None
