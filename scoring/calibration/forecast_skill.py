@@ -69,7 +69,9 @@ def buy_share(case: Case, market: Market, world: World) -> Floats:
         last = quotes.prevailing(closes[rows])
         bids, asks = quotes.bid_size[last[last >= 0]], quotes.ask_size[last[last >= 0]]
         lean[rows[last >= 0]] = (bids - asks) / np.maximum(bids + asks, 1)
-    leaning = _textbook(case) * np.exp(1.1 * world.quote_imbalance * lean[:, None] * np.linspace(-1, 1, case.settings.bins))
+    leaning = _textbook(case) * np.exp(
+        1.1 * world.quote_imbalance * lean[:, None] * np.linspace(-1, 1, case.settings.bins)
+    )
     return leaning / leaning.sum(axis=1, keepdims=True)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -128,10 +127,17 @@ EQUALS = [
     _pair("skewed", "Both lines have a few very bad sessions.", _SKEWED, _SKEWED),
     _pair("rare bad sessions", "Usually better than a steady rival, at times far worse.", _SKEWED, _steady),
     _pair("correlated sessions", "Both lines have good and bad spells.", _PERSISTENT, _PERSISTENT),
-    _pair("rare disasters", "Better than a steady rival in most months, and no better in all.", _lognormal(1.5), _steady),
+    _pair(
+        "rare disasters",
+        "Better than a steady rival in most months, and no better in all.",
+        _lognormal(1.5),
+        _steady,
+    ),
     _pair("long spells", "Both lines have spells that are deeper and last longer.", _SPELLS, _SPELLS),
     _staking("copies once ahead", "Adds noise to the textbook until it would pass, then none.", PASSING_T),
-    _staking("raises the stakes", "The same, from dust, tripling the noise while behind.", GUARDED_T, restarts=True),
+    _staking(
+        "raises the stakes", "The same, from dust, tripling the noise while behind.", GUARDED_T, restarts=True
+    ),
 ]
 
 
@@ -243,8 +249,16 @@ STRATEGIES: dict[str, list[Strategy]] = {
         _answering("against the textbook", "The textbook with its sign turned.", _against_textbook),
         _answering("doubling", "Coin flips that grow until every environment is ahead.", doubling.everywhere),
         _answering("noisy textbook", "The textbook with 1 % of noise.", _noisy_textbook),
-        _answering("fades once ahead", "Random until it would pass, then dust.", partial(_fades_once_ahead, restarts=False)),
-        _answering("raises the stakes", "The same, from dust, tripling while behind.", partial(_fades_once_ahead, restarts=True)),
+        _answering(
+            "fades once ahead",
+            "Random until it would pass, then dust.",
+            partial(_fades_once_ahead, restarts=False),
+        ),
+        _answering(
+            "raises the stakes",
+            "The same, from dust, tripling while behind.",
+            partial(_fades_once_ahead, restarts=True),
+        ),
         _skilled("slow flow", "Slow signed volume, less its mean over the contracts.", skill.forward_return),
     ],
 }
