@@ -11,7 +11,7 @@ class SlowFlow:
         self.unbarred, self.sums, self.squares, self.bars = Counter(), Counter(), Counter(), Counter()
 
     def relative(self, bar, ticks):
-        """The closing contract's flow, of size 1, less the mean of all, which is a noisy bet on the dollar."""
+        """This contract's flow, of size 1, less the mean of all, which is a noisy bet on the dollar."""
         for contract, new in ticks.items():
             if len(new.trades):
                 self.unbarred[contract] += int(new.trades.size @ new.trades.side)

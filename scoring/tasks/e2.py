@@ -25,16 +25,17 @@ from sigmabench.stats.inputs import Floats
 COLUMNS = ("up", "down", "neither")
 
 DESCRIPTION = """\
-At each bar close, `on_bar(bar, ticks)` returns three probabilities that sum to 1, [up, down, neither]: that \
-within the next 20 bars of `bar.contract` the log mid first rises by b, first falls by b, or does neither. \
-b is `self.info.task["barriers"][bar.contract]`, the standard deviation of 20-bar returns on train. Every \
-quote can touch. The horizon crosses the daily break and stops at `bar.leg_end_time`, the next weekend, roll \
-or window end.
+At each bar close, `on_bar(bar, ticks)` returns three probabilities that sum to 1, [up, down, neither]: \
+that within the next 20 bars of `bar.contract` the log mid first rises by b, first falls by b, or does \
+neither. b is `self.info.task["barriers"][bar.contract]`, the standard deviation of 20-bar returns on \
+train. Every quote can touch. The horizon crosses the daily break and stops at `bar.leg_end_time`, the \
+next weekend, roll or window end.
 
 The metric is the mean log loss in nats, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat driftless \
-Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 of 8 \
-contracts."""
+Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 \
+of 8 contracts. Two guards also ask for a mean gain of at least 0.002, and for p < 0.075 once correlation \
+between sessions is allowed for."""
 
 
 class E2Settings(HarSettings):

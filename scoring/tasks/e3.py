@@ -21,14 +21,16 @@ from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
 
 DESCRIPTION = """\
-At each bar close, `on_bar(bar, ticks)` returns ten probabilities that sum to 1, from the lowest bin to the \
-highest: where the buy share, bought / (bought + sold) volume, of the next bar of `bar.contract` will fall. \
-`self.info.task["edges"][bar.contract]` holds the nine edges, which are deciles on train. A share equal to \
-an edge belongs to the bin below it. A row is scored if the next bar completes before a break.
+At each bar close, `on_bar(bar, ticks)` returns ten probabilities that sum to 1, from the lowest bin to \
+the highest: where the buy share, bought / (bought + sold) volume, of the next bar of `bar.contract` will \
+fall. `self.info.task["edges"][bar.contract]` holds the nine edges, which are deciles on train. A share \
+equal to an edge belongs to the bin below it. A row is scored if the next bar completes before a break.
 
 The metric is the mean log loss in bits, with probabilities floored at 1e-6. The train frequencies, \
-`self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat a Markov chain \
-of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts."""
+`self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat a Markov \
+chain of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. Two \
+guards also ask for a mean gain of at least 0.002, and for p < 0.075 once correlation between sessions is \
+allowed for."""
 
 
 class E3Settings(GuardSettings):

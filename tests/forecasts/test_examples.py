@@ -1,0 +1,71 @@
+"""The starters and examples, through a real sandbox."""
+
+import importlib
+import json
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from scoring.scorecard import score
+from scoring.tasks import get_task
+from sigmabench.simulate import PLANTED, simulated_markets
+from tests.support.replay import replay_task
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+NAMES = ("E1", "E2", "E3", "H2")
+
+
+@lru_cache(maxsize=1)
+def planted(seed, size):
+    return simulated_markets(PLANTED, seed=seed, size=size)
+
+
+def scorecards(name, seed, size):
+    """Of the example and of the naive line."""
+    task, markets = get_task(name), planted(seed, size)
+    case = task.case(markets["test"], task.settings(), task.fit(markets["train"], task.settings()))
+    answers = replay_task(task, case, markets["test"], EXAMPLES / name)
+    return [score(task, case, table)["scorecard"] for table in (answers, task.lines(case)["naive"])]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_starter_gives_the_naive_line(name, markets, case_of):
+    task, case = get_task(name), case_of(name, "validation")
+    answers = replay_task(task, case, markets["validation"], EXAMPLES / "starters" / name).to_numpy()
+    same = np.isclose(answers, task.lines(case)["naive"].to_numpy(), rtol=1e-6, atol=0).all(axis=1)
+    # E1's starter differs in the hour after a break, which it does not cut out.
+    assert same[case.baselines["rows"]["scored"].to_numpy()].mean() >= (0.9 if name == "E1" else 1)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_example_beats_the_naive_line(name):
+    example, naive = scorecards(name, 1, "tiny")
+    assert example["score"] > naive["score"] == 0
+
+
+def test_h2s_example_declares_a_graph_without_adjusted_colliders():
+    assert get_task("H2").declaration(EXAMPLES / "H2")["adjusted_colliders"] == []
+
+
+def test_e1s_training_script_gives_weights_like_those_shipped(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES / "E1")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    train, task = planted(1, "tiny")["train"], get_task("E1")
+    model = importlib.import_module("train").train(train, task.fit(train, task.settings())["facts"]["har"])
+    shipped = json.loads((EXAMPLES / "E1/weights.json").read_text())
+    assert model["weights"][0] == pytest.approx(shipped["weights"][0], abs=0.3)
+    assert np.corrcoef(model["hourly_bars"], shipped["hourly_bars"])[0, 1] > 0.9
+
+
+@pytest.mark.acceptance
+def test_each_example_passes_on_four_of_five_fresh_seeds_and_the_naive_line_on_none():
+    passes = dict.fromkeys(NAMES, 0)
+    for seed in range(101, 106):
+        for name in NAMES:
+            example, naive = scorecards(name, seed, "demo")
+            print(seed, name, example["passed"], example["metric"], example["lines"], flush=True)
+            assert not naive["passed"]
+            passes[name] += example["passed"]
+    assert min(passes.values()) >= 4, passes
