@@ -1,0 +1,40 @@
+"""What an audit has found so far."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sigmabench.home import HIDDEN_WINDOWS
+
+
+@dataclass
+class Findings:
+    root: Path
+    sealed: set[str] = field(default_factory=lambda: set(HIDDEN_WINDOWS))
+    """Until an intact ledger says otherwise, all hidden windows are."""
+    faults: list[dict[str, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    checked: Counter[str] = field(default_factory=Counter)
+
+    def name(self, path: Path) -> str:
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def fault(self, what: Path | str, problem: str) -> None:
+        fault = {"what": self.name(what) if isinstance(what, Path) else what, "problem": problem}
+        if fault not in self.faults:
+            self.faults.append(fault)
+
+    def is_sealed(self, key: str) -> bool:
+        return bool(self.sealed & set(key.partition("/")[0].split("_")))
+
+    @contextmanager
+    def checking(self, what: Path | str) -> Iterator[None]:
+        """Damage can break any reader, and that is a finding too. Its message could quote sealed data."""
+        try:
+            yield
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in polars is no Exception.
+            self.fault(what, f"is missing or cannot be read ({type(error).__name__})")

@@ -1,0 +1,108 @@
+"""Auditing one run: its events, and whether its bundles still give the stored answers."""
+
+import datetime as dt
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from assets.steps.context import Context
+from assets.steps.evaluations import result_key
+from assets.steps.graph import Graph
+from assets.steps.step import Reader
+from pipelines.progress import SILENT, Progress
+from pipelines.service.audit_home import ReadOnlyHome
+from sigmabench.errors import Refused
+from sigmabench.records.runs import FINAL, Evaluation, Run
+
+_LONG_FIELDS = ("terms", "files")
+
+
+def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
+    """A run's events among the season's. How long a sealed final took is a fact about its window."""
+    opened = ReadOnlyHome(root).season_of(run_id)
+    context = Context(opened, run_id)
+    run, events = context.record.run(run_id), opened.home.ledger.events(opened.name, run_id)
+    if context.sealed(run.window):
+        closed = [e.seq for e in events if e.kind == "window_closed" and e.data["window"] == run.window]
+        events = [
+            event
+            for event in events
+            if not (event.run and closed and event.seq > closed[0]) or event.kind == "run_disqualified"
+        ]
+    return [
+        {
+            "seq": event.seq,
+            "ts": event.ts,
+            "time": dt.datetime.fromtimestamp(event.ts // 10**9, dt.UTC).isoformat(),
+            "kind": event.kind,
+            "run": event.run or None,
+            "data": {name: value for name, value in event.data.items() if name not in _LONG_FIELDS},
+            "hash": event.hash,
+        }
+        for event in events
+    ]
+
+
+def reproduce_run(root: Path, run_id: str, only: str | None, progress: Progress = SILENT) -> dict[str, Any]:
+    graph = Graph(ReadOnlyHome(root).season_of(run_id), run_id)
+    run = graph.record.run(run_id)
+    chosen = [run.evaluation(only)] if only else run.evaluations
+    sealed = [e for e in chosen if e.name == FINAL and graph.sealed(run.window)]
+    if not (due := [e for e in chosen if e.state == "scored" and e not in sealed]):
+        why = f"its final is sealed until the {run.window} window is released" if sealed else "none is scored"
+        raise Refused(f"run {run_id} has no evaluation to reproduce: {why}")
+    rows = []
+    with progress.stage("replays in the sandbox", len(due)):
+        for evaluation in due:
+            difference = _difference(graph, run, evaluation)
+            rows.append({"evaluation": evaluation.name, "same": not difference, "difference": difference})
+            progress.advance(evaluation.id)
+    return {
+        "run": run_id,
+        "data": graph.opened.season.label,
+        "reproduced": all(row["same"] for row in rows),
+        "sealed": [evaluation.name for evaluation in sealed],
+        "evaluations": rows,
+    }
+
+
+def _difference(graph: Graph, run: Run, evaluation: Evaluation) -> str | None:
+    from assets.steps.baselines import stored_case
+    from assets.steps.pack import pack_folder
+    from assets.steps.replaying import replay_bundle
+    from sandbox.bundles import bundle_digest
+    from scoring.tasks import get_task
+
+    opened, world, task = graph.opened, graph.world_of(run.id), get_task(run.task)
+    key, bundle = result_key(run, evaluation.name, "answers"), opened.home.bundles / evaluation.bundle
+    kept = opened.store.find(key)
+    if kept is None or kept.altered() or opened.blind(kept.manifest.content) != evaluation.result["answers"]:
+        return "the stored answers are not those that the ledger holds"
+    if bundle_digest(bundle) != evaluation.bundle:
+        return f"the stored bundle {evaluation.bundle} has been altered"
+    step = graph.steps[key.partition("/")[0]]
+    reader, window = Reader(opened.store, step.deps), str(step.window)
+    case, pack = stored_case(world, task, window, reader), reader.get(world.name("public_pack"))
+    result, answers = replay_bundle(
+        bundle, task, case, world.market(window, reader), pack_folder(world, pack), hidden=[opened.home.root]
+    )
+    if result.failure or "failure" in kept:
+        was, now = (
+            failure["code"] if failure else "completed" for failure in (kept.get("failure"), result.failure)
+        )
+        difference = None if kept.get("failure") == result.failure else f"it ended as {was}, and now as {now}"
+    else:
+        difference = _differing_rows(kept["answers"], answers)
+    elsewhere = "; the sandbox's runtime is not the original one" * (result.runtime != kept["runtime"])
+    return difference and difference + elsewhere
+
+
+def _differing_rows(kept: pl.DataFrame, made: pl.DataFrame) -> str | None:
+    if kept.shape != made.shape or kept.columns != made.columns:
+        return f"{len(kept):,} answers are stored, and the replay gave {len(made):,}"
+    differs = pl.DataFrame([kept[name].ne_missing(made[name]) for name in kept.columns])
+    rows = differs.select(pl.any_horizontal(pl.all())).to_series().arg_true() if kept.width else []
+    return (
+        f"{len(rows):,} of {len(kept):,} answers differ, from number {rows[0] + 1} on" if len(rows) else None
+    )
