@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy.signal import lfilter
 
-from scoring.calibration.forecasts import STRATEGIES
+from scoring.calibration.forecasts import PAIRS, STRATEGIES
 from scoring.forecasts.guards import p_value_with_spells
 from scoring.scorecard import verdict
 from scoring.tasks import get_task
@@ -69,7 +69,7 @@ def test_calibrations_strategies_do_not_see_the_future(name, markets, case_of):
     changed = change_future(markets, "test", market.calls["close_ts"][past - 1])
     other = replace(case, baselines=get_task(name).label(changed, case.settings, case.fitted))
     # These draw noise for all rows at once, so their draws depend on the number of rows.
-    drawn_at_once = {"few bets"} | {s.name for s in STRATEGIES["E1"][:6]}
+    drawn_at_once = {"few bets"} | {pair.name for pair in PAIRS}
     for strategy in STRATEGIES[name]:
         first, second = (
             strategy.play(c, m, np.random.default_rng(0))[1].to_numpy()
