@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy.signal import lfilter
 
-from scoring.calibration.forecasts import PAIRS, STRATEGIES
+from scoring.calibration.forecasts import STRATEGIES
 from scoring.forecasts.guards import p_value_with_spells
 from scoring.scorecard import verdict
 from scoring.tasks import get_task
@@ -68,13 +68,12 @@ def test_calibrations_strategies_do_not_see_the_future(name, markets, case_of):
     past = int(0.6 * len(market.calls))
     changed = change_future(markets, "test", market.calls["close_ts"][past - 1])
     other = replace(case, baselines=get_task(name).label(changed, case.settings, case.fitted))
-    # These draw noise for all rows at once, so their draws depend on the number of rows.
-    drawn_at_once = {"few bets"} | {pair.name for pair in PAIRS}
     for strategy in STRATEGIES[name]:
         first, second = (
             strategy.play(c, m, np.random.default_rng(0))[1].to_numpy()
             for c, m in ((case, market), (other, changed))
         )
         assert np.isfinite(first).all()
-        if strategy.name not in drawn_at_once:
+        # Noise that is drawn for all rows at once depends on their number, so it cannot be compared.
+        if strategy.skilled or strategy.name.startswith(("doubling", "fading", "following")):
             assert first[:past] == pytest.approx(second[:past], rel=1e-9, abs=0), strategy.name
