@@ -12,7 +12,7 @@ from urllib.parse import quote
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential_jitter
 
-from pipelines.remote_login import Login, is_loopback
+from pipelines.remote_login import Login
 from sigmabench.errors import BadInput, NotFound, PlatformFault, Refused
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ T = TypeVar("T")
 # Seconds of trouble before a command gives up: while it waits for a trial or a pack, and otherwise.
 LONG_PATIENCE = 1800.0
 SHORT_PATIENCE = 20.0
-_BACK_OFF = wait_exponential_jitter(0.1, max=10, jitter=0.2)
+_BACK_OFF = wait_exponential_jitter(multiplier=0.1, max=10, jitter=0.2)
 _LONGEST_PAUSE = 60
 _QUIET_SECONDS = 2
 
@@ -46,8 +46,7 @@ class Client:
                 headers={"Authorization": f"Bearer {login.key}"},
                 timeout=httpx.Timeout(60, connect=10),
                 # A proxy named in the environment would take a plain request, key and all, off this machine.
-                trust_env=login.url.lower().startswith("https")
-                and not is_loopback(httpx.URL(login.url).host),
+                trust_env=httpx.URL(login.url).scheme == "https",
             )
         except httpx.InvalidURL as error:
             raise BadInput(f"{login.url}: {error}") from None

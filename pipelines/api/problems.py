@@ -69,8 +69,8 @@ def problem_of(error: BaseException, home: Home, request_id: str) -> Problem:
         return Problem(400, "\n".join(causes[:_MOST_FIELDS_NAMED]))
     if isinstance(error, BadInput):
         detail = re.sub(re.escape(str(home.bundles)) + "/[0-9a-f]{64}", "bundle", str(error))
-        # Any other file of the home is the organizer's to mend, not the entrant's.
-        if str(home.root) not in detail:
+        # An error about a file opens with its path. The server's files are the organizer's to mend.
+        if not detail.startswith("/"):
             return Problem(
                 404 if isinstance(error, NotFound) else 409 if isinstance(error, Refused) else 400, detail
             )

@@ -17,6 +17,7 @@ from pipelines.api.gate import Slots
 from pipelines.api.keys import Keys
 from pipelines.api.problems import Problem
 from pipelines.api.quotas import JSON_DEPTH, Quotas
+from pipelines.service.trials import LONGEST_KEY
 from pipelines.workers import worker_count
 from sigmabench.home import Home
 
@@ -52,7 +53,10 @@ async def _idempotency_key(
         str | None, Header(description="Makes the request safe to repeat. Percent-encode what is not ASCII.")
     ] = None,
 ) -> str:
-    return secrets.token_hex(16) if idempotency_key is None else unquote(idempotency_key)
+    key = secrets.token_hex(16) if idempotency_key is None else unquote(idempotency_key)
+    if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
+        raise Problem(400, f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
+    return key
 
 
 TheServer = Annotated[Server, Depends(_server)]
