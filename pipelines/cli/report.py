@@ -45,9 +45,8 @@ def _print(found: dict[str, Any]) -> None:
         show({name: percent(found[name]) for name in ("dollar_factor_share", "same_millisecond_share")})
     for grid in found["quality"]:
         noted = [row for row in grid["rows"] if set(row.values()) - {row["session"], "ok", "pass"}]
-        click.echo(
-            f"quality of {grid['window']}: {len(grid['rows']) - len(noted)} of {len(grid['rows'])} sessions clear"
-        )
+        total = len(grid["rows"])
+        click.echo(f"quality of {grid['window']}: {total - len(noted)} of {total} sessions clear")
         if noted:
             show_table(noted)
     click.echo(f"page: {found['page']}")

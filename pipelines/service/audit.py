@@ -13,6 +13,7 @@ from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_home import LEDGER, DamagedLedger, ReadOnlyHome
 from pipelines.service.audit_ledger import Stored
 from pipelines.service.audit_recompute import check_leaderboard, recompute
+from scoring.calibration.results import calibration_store
 from sigmabench.errors import BadInput, NotFound
 from sigmabench.season import load_season
 
@@ -44,6 +45,7 @@ def verify_season(
     stored = audit_files.check_artifacts(found, artifacts, progress, "hashing artifacts")
     found.checked["artifacts"] = len(stored)
     audit_files.check_lineage(found, artifacts, stored)
+    audit_files.check_artifacts(found, calibration_store(root).root, progress, "hashing calibration")
     graph = Graph(opened) if opened and record else None
     audit_files.check_packs(found, home.folder(name), graph.worlds if graph else [], stored, progress)
     if graph:

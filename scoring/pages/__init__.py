@@ -1,0 +1,1 @@
+"""The static site: leaderboards, scorecards, the season's report and its calibration."""

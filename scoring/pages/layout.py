@@ -1,0 +1,51 @@
+"""What all pages share: the templates, the static files and the plots."""
+
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from scoring.pages import words
+from scoring.pages.plots import Plots
+from sigmabench.season import Season
+
+
+def _with_code(text: str) -> Markup:
+    """Set what stands between backticks as code."""
+    pieces = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else escape(p) for i, p in pieces)
+
+
+class Pages:
+    """A set of pages in the making. `menu` maps their titles to their paths."""
+
+    def __init__(self, season: Season, menu: Mapping[str, str], **everywhere: Any) -> None:
+        self.season = season
+        self.plots = Plots(season.label)
+        self.texts = {
+            f"static/{file.name}": file.read_text(encoding="utf-8")
+            for file in (files(__package__) / "static").iterdir()
+        }
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        shown = (words.number, words.signed, words.percent, words.interval, words.label, words.plain)
+        self._templates.filters |= {function.__name__: function for function in shown} | {"code": _with_code}
+        # Only the name and the label: the season's other settings tell a planted world from a null one.
+        self._templates.globals |= {"season": season.name, "data": season.label, "menu": menu, **everywhere}
+        self._templates.globals["Scale"] = words.Scale
+
+    def add(self, path: str, template: str, **values: Any) -> None:
+        top = "../" * path.count("/")
+        self.texts[path] = self._templates.get_template(template).render(path=path, top=top, **values)
+
+    @property
+    def files(self) -> dict[str, str | Callable[[], str]]:
+        return {**self.plots.wanted, **self.texts}

@@ -1,0 +1,64 @@
+"""The page of the season's report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from scoring.pages import plots
+from scoring.pages.layout import Pages
+
+PATH = "report.html"
+
+
+def add_report(
+    pages: Pages, report: Mapping[str, Any] | None, missing: str | None, quality: Sequence[Mapping[str, Any]]
+) -> None:
+    """`report` is what `train_report` gave. Without one, `missing` says why."""
+    drawn = _plots(pages, report) if report else []
+    pages.add(PATH, "report.html", report=report, missing=missing, quality=quality, plots=drawn)
+
+
+def _plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    contracts = report["contracts"]
+
+    def lines(column: str, names: Sequence[object], x: str, y: str, scale: float = 1) -> str:
+        series = {row["contract"]: [value and scale * value for value in row[column]] for row in contracts}
+        return pages.plots(plots.by_contract, names=list(map(str, names)), series=series, x=x, y=y)
+
+    hours, clock = [f"{hour:02}:00" for hour in report["hours"]], f"hour, {report['timezone']}"
+    return [
+        (
+            "What a round trip costs",
+            "One full spread at the fill quotes, and the fee on both sides.",
+            pages.plots(
+                plots.costs,
+                names=[row["contract"] for row in contracts],
+                spread=[row["spread_bp"] or 0 for row in contracts],
+                fees=[row["fees_bp"] or 0 for row in contracts],
+            ),
+        ),
+        (
+            "The hit rate that pays for it",
+            "One half, plus the round trip over twice the mean absolute move.",
+            lines("break_even_curve", report["curve_bars"], "bars held", "break-even hit rate, %", 100),
+        ),
+        (
+            "How much of it is the dollar",
+            "Principal components of one-minute returns, each contract at unit variance.",
+            pages.plots(plots.components, shares=report["factor_shares"]),
+        ),
+        (
+            "Bars a session",
+            "Complete dollar bars under the frozen thresholds.",
+            lines("bars_by_session", [day[5:] for day in report["sessions"]], "session", "bars"),
+        ),
+        (
+            "When it trades",
+            "Each hour's share of the volume.",
+            lines("hourly_volume_share", hours, clock, "% of volume", 100),
+        ),
+        (
+            "When it moves",
+            "The root mean square of one-minute returns of the mid.",
+            lines("hourly_volatility_bp", hours, clock, "basis points"),
+        ),
+    ]

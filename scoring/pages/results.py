@@ -1,0 +1,162 @@
+"""The leaderboards' and the scorecards' pages."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from scoring.leaderboard import leaderboard
+from scoring.pages import plots
+from scoring.pages.layout import Pages
+from scoring.pages.ties import find_ties, session_of
+from scoring.pages.words import Scale, as_text
+from scoring.task import Task
+from scoring.tasks import get_task
+from sigmabench.keys import generator
+from sigmabench.market.calendar import Calendar, Session
+
+Card = Mapping[str, Any]
+TABLE = "leaderboard.csv"
+_COLUMNS = (
+    *("task", "track", "rank", "entrant", "run", "data", "metric", "score", "effect", "effect_low"),
+    *("effect_high", "unit", "passed", "provisional", "passes", "attempts", "placebo_rate", "tie_p_value"),
+    *("claim_rank", "claim_score", "coverage", "width", "false_alarms", "detections", "timing", "model"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that may be told of a run before its window is released."""
+
+    task: str
+    track: str
+    entrant: str
+    has_final: bool
+
+
+@dataclass(frozen=True)
+class Results:
+    cards: Sequence[Card]
+    """The scorecards of the runs whose window is released."""
+    gains: Mapping[str, pl.DataFrame]
+    """The series of each completed final among them, by run."""
+    entries: Sequence[Entry]
+    """The other runs."""
+    released: set[str]
+    placebo_rates: Mapping[str, float]
+
+
+def add_results(pages: Pages, results: Results) -> None:
+    sessions = cache(Calendar(pages.season).sessions)
+    rows, tasks = leaderboard(results.cards), []
+    for task in map(get_task, pages.season.tasks):
+        window = sessions(task.final_window)
+        cards = [card for card in results.cards if card["task"] == task.name]
+        view = {
+            "task": task,
+            "sealed": task.final_window not in results.released,
+            "waiting": "pending" if task.final_window == "forward" else "sealed",
+            "placebo_rate": results.placebo_rates.get(task.name),
+            "entrants": _entrants([entry for entry in results.entries if entry.task == task.name]),
+            "boards": [
+                _board(pages, results, task, window, found)
+                for track in pages.season.tracks
+                if (found := [row for row in rows if (row["task"], row["track"]) == (task.name, track)])
+            ],
+            "cards": cards,
+        }
+        tasks.append(view)
+        pages.add(f"tasks/{task.name}.html", "board.html", level=pages.season.verdicts.level, **view)
+        for card in cards:
+            drawn = _plots(pages, task, card, results.gains.get(card["run"]), window)
+            pages.add(f"runs/{card['run']}.html", "scorecard.html", task=task, card=card, plots=drawn)
+    windows = [
+        {"name": name, "span": span, "sessions": len(sessions(name))}
+        for name, span in pages.season.windows.spans.items()
+    ]
+    everyone = [(card["entrant"]) for card in results.cards] + [entry.entrant for entry in results.entries]
+    pages.add(
+        "index.html",
+        "index.html",
+        tasks=tasks,
+        windows=windows,
+        released=results.released,
+        runs=len(everyone),
+        entrants=len(set(map(str.casefold, everyone))),
+    )
+    pages.texts[TABLE] = _csv([row for view in tasks for board in view["boards"] for row in board["rows"]])
+
+
+def _entrants(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    """In alphabetical order: any other would tell something of validation."""
+    grouped = defaultdict(list)
+    for entry in entries:
+        grouped[entry.entrant.casefold(), entry.track].append(entry)
+    return [
+        {"entrant": own[0].entrant, "track": track, "runs": len(own), "finals": sum(e.has_final for e in own)}
+        for (_, track), own in sorted(grouped.items())
+    ]
+
+
+def _board(
+    pages: Pages, results: Results, task: Task, sessions: Sequence[Session], rows: Sequence[Card]
+) -> dict[str, Any]:
+    season, track = pages.season, rows[0]["track"]
+    gains = {row["run"]: results.gains[row["run"]] for row in rows if row["effect"] is not None}
+    rng = generator(season.name.encode(), task.name, track, "confidence set")
+    ties = find_ties(gains, task.period, sessions, season.verdicts.level, rng)
+    shown = [
+        {
+            **row,
+            **dict(zip(("effect_low", "effect_high"), row["effect_interval"] or (None, None), strict=True)),
+            "tie_p_value": ties.p_values.get(row["run"]),
+            "placebo_rate": results.placebo_rates.get(task.name),
+        }
+        for row in rows
+    ]
+    scale = Scale([0, *(row[name] for row in shown for name in ("effect", "effect_low", "effect_high"))])
+    return {"track": track, "rows": shown, "scale": scale, "no_ties": ties.why_not}
+
+
+def _plots(
+    pages: Pages, task: Task, card: Card, gains: pl.DataFrame | None, sessions: Sequence[Session]
+) -> dict[str, str]:
+    drawn, details = {}, card.get("details", {})
+    if gains is not None and len(gains):
+        if task.period == "problem":
+            names = [str(number + 1) for number in range(len(gains))]
+        else:
+            days = [
+                f"{s.date:%b %Y}" if task.period == "day" else f"{s.date.day} {s.date:%b}" for s in sessions
+            ]
+            names = [days[row] for row in session_of(gains["ts"], sessions)]
+        unit, factor = {"hour": ("USD", 1), "day": ("%", 100)}.get(task.period, (f"{task.unit}, summed", 1))
+        values = (factor * gains["gain"]).fill_nan(0).fill_null(0).to_list()
+        drawn["cumulative"] = pages.plots(
+            plots.cumulative, gains=values, names=names, period=task.period, unit=unit
+        )
+    if (random := details.get("random")) and random["counts"] and random["agent"] is not None:
+        # Where the metric is itself a rank among the rivals, the histogram is of what they are ranked by.
+        name = (
+            f"{task.metric}, {task.unit}"
+            if random["agent"] == card["metric"]
+            else "what rivals are ranked by"
+        )
+        drawn["rivals"] = pages.plots(
+            plots.rivals, name=name, **{k: random[k] for k in ("edges", "counts", "agent")}
+        )
+    if bins := details.get("reliability"):
+        drawn["reliability"] = pages.plots(plots.reliability, bins=bins)
+    return drawn
+
+
+def _csv(rows: Sequence[Card]) -> str:
+    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_COLUMNS, *([as_text(row[column]) for column in _COLUMNS] for row in rows)])
+    # Without the mark, Excel reads names outside ASCII in the machine's own code page.
+    return f"\ufeff{text.getvalue()}"

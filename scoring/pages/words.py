@@ -1,0 +1,73 @@
+"""Figures and names as the pages print them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+MISSING = "–"
+_PLAIN_RANGE = (1e-4, 1e12)
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """So many significant digits, but all that stand before the point."""
+    if value is None:
+        return MISSING
+    size = abs(value)
+    if size == 0 or (isinstance(value, int) and size < _PLAIN_RANGE[1]):
+        text = f"{int(value):,}"
+    elif _PLAIN_RANGE[0] <= size < _PLAIN_RANGE[1]:
+        exponent = math.floor(math.log10(float(f"{size:.{digits}g}")))
+        text = f"{value:,.{max(0, digits - 1 - exponent)}f}"
+    else:
+        text = f"{value:.{digits - 1}e}"
+    return text.replace("-", "−")
+
+
+def signed(value: float | None) -> str:
+    return f"+{number(value)}" if value and value > 0 else number(value)
+
+
+def percent(value: float | None, decimals: int = 1) -> str:
+    return MISSING if value is None else f"{100 * value:z,.{decimals}f}\u00a0%".replace("-", "−")
+
+
+def interval(ends: Sequence[float] | None) -> str:
+    return " to ".join(map(number, ends)) if ends else MISSING
+
+
+def label(name: str) -> str:
+    """`gross_profit_p_value` becomes `Gross profit p-value`."""
+    spelling = {"sharpe": "Sharpe", "asia": "Asia", "europe": "Europe", "us": "US", "x": "X", "y": "Y"}
+    spelling |= {"benjamini": "Benjamini", "yekutieli": "Yekutieli"}
+    text = " ".join(spelling.get(word, word) for word in name.replace("p_value", "p-value").split("_"))
+    return text[:1].upper() + text[1:]
+
+
+def plain(value: Any) -> str:
+    """Any JSON value, on one line."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return "; ".join(f"{label(name).lower()} {plain(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return "; ".join(map(plain, value)) or "none"
+    return value if isinstance(value, str) else number(value)
+
+
+def as_text(cell: Any) -> Any:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell
+
+
+class Scale:
+    """Places values along a strip, in per cent of its width."""
+
+    MARGIN = 4
+
+    def __init__(self, values: Iterable[float | None]) -> None:
+        known = [value for value in values if value is not None] or [0.0]
+        self._low, self._span = min(known), max(known) - min(known)
+
+    def __call__(self, value: float) -> float:
+        share = (value - self._low) / self._span if self._span else 0.5
+        return round(self.MARGIN + share * (100 - 2 * self.MARGIN), 2)
