@@ -31,6 +31,19 @@ class Meter:
     def pids(self) -> list[str]:
         return [entry.name for entry in self._proc.iterdir() if entry.name.isdigit()]
 
+    def stirring(self) -> bool:
+        """Whether any thread but process 1's is running or may wake. One that waits in the kernel stops next."""
+        threads = (
+            f"{pid}/task/{thread}" for pid in self.pids() if pid != "1" for thread in self._threads(pid)
+        )
+        return any(re.search(rb"^State:\s+[RS]", self._text(f"{t}/status"), re.MULTILINE) for t in threads)
+
+    def _threads(self, pid: str) -> list[str]:
+        try:
+            return [thread.name for thread in (self._proc / pid / "task").iterdir()]
+        except OSError:
+            return []
+
     def read(self, *, share_pages: bool = False) -> Reading:
         """Pages that forked processes share count once for each, unless `share_pages`, which is slower."""
         memory = processes = 0
@@ -56,10 +69,7 @@ class Meter:
 
     def _living_thread(self, pid: str) -> tuple[str, dict[bytes, int]]:
         """A process whose first thread has ended shows its memory only through the others."""
-        try:
-            threads = [f"{pid}/task/{thread.name}" for thread in (self._proc / pid / "task").iterdir()]
-        except OSError:
-            threads = []
+        threads = (f"{pid}/task/{thread}" for thread in self._threads(pid))
         statuses = ((thread, self._fields(f"{thread}/status")) for thread in threads)
         return next((found for found in statuses if b"RssAnon" in found[1]), (pid, {}))
 

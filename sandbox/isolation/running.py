@@ -6,7 +6,8 @@ import signal
 import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sandbox.isolation.job import MB, Box, Job
 from sandbox.isolation.meter import Meter, outgrows
@@ -43,6 +44,24 @@ class Running:
     def wait(self, seconds: float | None = None) -> bool:
         """Whether the job has ended, with all of its processes, within this time."""
         return self._ended.wait(seconds)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep every process of the job stopped, so that it cannot watch what else the machine does."""
+        try:
+            deadline = time.monotonic() + _STOP_SECONDS
+            self._signal(signal.SIGSTOP)
+            while not self.wait(0.005) and self._meter.stirring():
+                if time.monotonic() > deadline:
+                    raise PlatformFault("the sandbox could not be held still")
+                self._signal(signal.SIGSTOP)
+            yield
+        finally:
+            self._signal(signal.SIGCONT)
+
+    def _signal(self, number: int) -> None:
+        with suppress(OSError):
+            self._control.send(bytes([number]))
 
     def stop(self) -> None:
         """End every process of the job, and wait until they are gone."""

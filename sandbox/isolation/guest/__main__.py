@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,10 @@ def main(address: str, *watched: str) -> None:
 
     def outlive_nothing() -> None:
         try:
-            host.recv(1)
+            # The host sends SIGSTOP or SIGCONT, as one byte, for every other process.
+            while number := host.recv(1):
+                with suppress(ProcessLookupError):
+                    os.kill(-1, number[0])
         finally:
             os._exit(1)
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import fcntl
 import mmap
 import os
 import socket
@@ -31,10 +32,18 @@ REFUSED = {
     "request_key": (249, 218),
     "keyctl": (250, 219),
     "syslog": (103, 116),
+    # Its timers can send SIGCONT, which would wake a job that the host holds still.
+    "timer_create": (222, 107),
     # A filter cannot read its flags. The C library then falls back on clone, whose flags it can.
     "clone3": (435, 435),
 }
-CHECKED = {"clone": (56, 220), "mmap": (9, 222), "socket": (41, 198), "prlimit64": (302, 261)}
+CHECKED = {
+    "clone": (56, 220),
+    "mmap": (9, 222),
+    "socket": (41, 198),
+    "prlimit64": (302, 261),
+    "fcntl": (72, 25),
+}
 CLONE_NEWUSER = 0x10000000
 X32_CALLS = 0x40000000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
@@ -64,6 +73,10 @@ def _program() -> list[Step]:
     steps += _when(CHECKED["mmap"][column], *_refuse_flags(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS))
     # Process 1 runs as the same user, and its limits are not the command's to lower.
     steps += _when(CHECKED["prlimit64"][column], (LOAD, 0, 0, ARGUMENTS), *_when(1, REFUSE), ALLOW)
+    # So could a descriptor that signals when it is ready.
+    steps += _when(
+        CHECKED["fcntl"][column], (LOAD, 0, 0, ARGUMENTS + 8), *_when(fcntl.F_SETSIG, REFUSE), ALLOW
+    )
     # A network namespace confines these families. It does not confine all others, such as vsock.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     allowed = [step for family in families for step in _when(family, ALLOW)]

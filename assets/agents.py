@@ -1,0 +1,67 @@
+"""Agent jobs as Dagster assets: one for each task, with a partition for each run."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import dagster as dg
+
+from assets.factory import plain, runs_partitions
+from assets.steps.graph import Graph
+from sigmabench.errors import SigmabenchError
+from sigmabench.home import Home, OpenSeason
+
+# A pool and a queue apart from the evaluations', or waiting agents could take every slot from their trials.
+POOL = "agents"
+_SHOWN = ("harness", "model", "protocol", "calls", "tokens", "trials", "attempts", "seconds", "state")
+
+RunJob = Callable[[OpenSeason, str], dict[str, Any] | None]
+
+
+def job_key(season: str, task: str) -> dg.AssetKey:
+    return dg.AssetKey([season, f"{task}_agent_job"])
+
+
+def agent_assets(graph: Graph, run_job: RunJob) -> list[dg.AssetsDefinition]:
+    """`run_job` is the service's, which lies in the layer above."""
+    return [agent_asset(graph, task, run_job) for task in graph.opened.season.tasks]
+
+
+def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition:
+    root, season = graph.opened.home.root, graph.opened.name
+    key = job_key(season, task)
+
+    @dg.multi_asset(
+        name=plain("_".join(key.path)),
+        specs=[
+            dg.AssetSpec(
+                key,
+                deps=[dg.AssetKey([season, world.name("public_pack")]) for world in graph.worlds],
+                description=f"A research agent's work on one {task} run, from the public pack to its claim.",
+                group_name=plain(f"{season}_{task}"),
+                partitions_def=runs_partitions(season, task),
+                tags={"season": season, "window": "train", "stage": "runs"},
+                skippable=True,
+            )
+        ],
+        backfill_policy=dg.BackfillPolicy.multi_run(1),
+        # For a worker that is killed. The job then goes on from its work folder and its recorded calls.
+        retry_policy=dg.RetryPolicy(max_retries=2),
+        pool=POOL,
+        op_tags={"dagster-celery/queue": POOL},
+    )
+    def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        try:
+            job = run_job(Home(root).season(season), context.partition_key)
+        except dg.DagsterExecutionInterruptedError as error:
+            raise dg.Failure("the job was interrupted", allow_retries=False) from error
+        except Exception as error:
+            told = str(error) if isinstance(error, SigmabenchError) else type(error).__name__
+            raise dg.Failure(told, allow_retries=False) from error
+        # An agent's failure is a result, like a submission's.
+        if job and job["state"] in ("finished", "failed"):
+            metadata = {name: job[name] for name in _SHOWN}
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
+        else:
+            context.log.info(f"Nothing to materialize: the job is {job['state'] if job else 'not there'}.")
+
+    return asset

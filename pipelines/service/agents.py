@@ -1,0 +1,136 @@
+"""Agent jobs: queueing one on a run, working it off, and showing it. A run has at most one."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pipelines.service.agents_record import ENDED, QUEUED, STARTED, AgentJob, due, job_terms, outcome
+from sigmabench.errors import BadInput, NotFound, Refused
+from sigmabench.home import OpenSeason
+from sigmabench.records.runs import Record, Run
+
+OWN_HARNESS_TRACK = "own-harness"
+
+
+def queue_job(
+    opened: OpenSeason, run_id: str, bundle: str | None, model: str | None, *, own_model: bool = False
+) -> dict[str, Any]:
+    """Log a job for a stored bundle, or without one for the built-in harness. Repeating it changes nothing."""
+    from pipelines.harness.packing import store_harness
+    from pipelines.service.trials import _refuse_unless_open, _refuse_until_ready
+
+    run = opened.run(run_id)
+    if bundle is None and model is None:
+        raise BadInput("the built-in harness needs a model: name one with --model, or give an agent bundle")
+    if bundle is None and run.track == OWN_HARNESS_TRACK:
+        raise Refused(f"the track {run.track} is for an entrant's own agent, so it needs a bundle")
+    terms = {"harness": "own" if bundle else "built-in", **_model_terms(opened, run, model, own_model)}
+    terms["bundle"] = bundle or store_harness(opened, run.task)
+    if run.budget and not job_terms(run):
+        _refuse_until_ready(opened, run)
+    with opened.home.ledger.writing(opened.name) as chain:
+        record = Record(chain.events(run_id))
+        run = record.run(run_id)
+        if (earlier := job_terms(run)) is None:
+            _refuse_unless_open(record, run)
+            if run.trials:
+                raise Refused(f"run {run_id} has had trials already; an agent needs a new run")
+            chain.append(QUEUED, run_id, **terms)
+        elif earlier != terms:
+            raise Refused(f"run {run_id} has another agent job; continue it with `sigmabench run resume`")
+    return show_job(opened, run_id)
+
+
+def _model_terms(opened: OpenSeason, run: Run, name: str | None, own: bool) -> dict[str, Any]:
+    from pipelines.service.models import find_model
+
+    if name is None:
+        return dict.fromkeys(("endpoint", "model", "protocol", "entrant"))
+    entry = find_model(opened.home, name, run.entrant if own else None)
+    if (entry["entrant"] or run.entrant).casefold() != run.entrant.casefold():
+        raise Refused(f"the model endpoint {name!r} belongs to another entrant")
+    return {"endpoint": entry["name"]} | {field: entry[field] for field in ("model", "protocol", "entrant")}
+
+
+def refuse_if_agents(run: Run) -> None:
+    """The leaderboard credits such a run to its model, so no person may submit to it."""
+    if job_terms(run):
+        raise Refused(f"run {run.id} belongs to an agent job, which makes its trials and its final")
+
+
+def queued(record: Record) -> list[str]:
+    return [run.id for run in record.runs.values() if due(run)]
+
+
+def working(opened: OpenSeason, run_id: str) -> bool:
+    with opened.home.ledger.lease(f"{run_id} agent at work", wait=False) as free:
+        return not free
+
+
+def work(opened: OpenSeason, run_id: str) -> None:
+    """Run a job that is due as a Dagster run in this process, unless another process has it."""
+    if due(opened.run(run_id)) and not working(opened, run_id):
+        from pipelines.service.agents_launch import launch_job
+
+        launch_job(opened, opened.run(run_id), run_job)
+
+
+def run_job(opened: OpenSeason, run_id: str) -> dict[str, Any] | None:
+    """The body of the Dagster asset. Returns the job, if the run has one."""
+    from pipelines.service.agents_attempt import attempt
+
+    ledger = opened.home.ledger
+    # Again after letting go: whoever resumed the run meanwhile found it taken, and left.
+    while due(opened.run(run_id)):
+        with ledger.lease(f"{run_id} agent", wait=False) as got:
+            if not got:
+                break
+            # `working` takes its lease for a moment, and that must not make a worker give up.
+            with ledger.lease(f"{run_id} agent at work"):
+                if due((job := AgentJob(opened, run_id)).run):
+                    attempt(job)
+    return show_job(opened, run_id) if job_terms(opened.run(run_id)) else None
+
+
+def show_job(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    job = AgentJob(opened, run_id)
+    run = job.run
+    if not (state := outcome(run) or ("paused" if run.paused or run.disqualified else None)):
+        begun = any(event.kind in (STARTED, ENDED) for event in run.events)
+        state = "running" if working(opened, run_id) else "interrupted" if begun else "queued"
+    stopped = run.ended or run.paused or {}
+    return {
+        "run": run_id,
+        "state": state,
+        "reason": run.disqualified or stopped.get("reason") or stopped.get("fault"),
+        "at_fault": "agent" if state == "failed" else "platform" if stopped.get("by") == "platform" else None,
+        "bundle": job.terms["bundle"],
+        "endpoint": job.terms["endpoint"],
+        **job.figures(),
+        "attempts": job.attempts,
+        "trials": run.charged,
+        "claim": run.claim or None,
+    }
+
+
+def job_output(opened: OpenSeason, run_id: str) -> str:
+    """What the agent printed, over all attempts. It has seen nothing that its entrant may not."""
+    job = AgentJob(opened, run_id)
+    files = map(job.output_file, range(1, job.attempts + 1))
+    return "".join(file.read_text(encoding="utf-8") for file in files if file.exists())
+
+
+def job_calls(opened: OpenSeason, run_id: str) -> list[dict[str, Any]]:
+    return [asdict(call) for call in AgentJob(opened, run_id).journal().calls]
+
+
+def job_call(opened: OpenSeason, run_id: str, number: int) -> dict[str, Any]:
+    """One call, with the request as the provider got it and the reply as the agent did."""
+    journal = AgentJob(opened, run_id).journal()
+    if not 1 <= number <= len(journal.calls):
+        raise NotFound(f"run {run_id} has no model call {number}")
+    call = journal.calls[number - 1]
+    paths = {f"{part}_body": journal.path(call, part) for part in ("request", "reply")}
+    texts = {
+        name: path.read_text("utf-8", "replace") if path.exists() else None for name, path in paths.items()
+    }
+    return asdict(call) | texts

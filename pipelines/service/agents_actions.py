@@ -1,0 +1,151 @@
+"""What an agent may ask of the platform. Of validation it learns a trial's feedback and nothing else."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, StrictBool, StrictInt
+
+from pipelines.service import trials
+from pipelines.service.agents_record import AgentJob
+from pipelines.service.rehearsal import try_bundle
+from pipelines.service.runs import feedback, run_pack
+from sandbox.agent.server import Action
+from sandbox.gateway.gateway import Gateway
+from scoring.tasks import get_task
+from sigmabench.errors import BadInput, Refused
+from sigmabench.home import Home
+from sigmabench.pack import Pack
+from sigmabench.settings import Settings, validated
+
+# Each is stored for good, and a rejected one costs the agent nothing.
+MOST_SPARE_CANDIDATES = 100
+_NO_MODEL = {"model": None, "protocol": None, "max_output_tokens": 0, "calls_left": 0, "tokens_left": 0}
+
+Number = Annotated[StrictInt, Field(gt=0)]
+
+
+class _Try(Settings):
+    sessions: Number | None = None
+
+
+class _Evaluate(Settings):
+    key: str | None = None
+
+
+class _Trial(Settings):
+    trial: Number
+
+
+class _Finish(Settings):
+    trial: Number | None = None
+    edge: StrictBool
+    effect: float
+    interval: tuple[float, float]
+
+
+class Actions:
+    def __init__(
+        self,
+        job: AgentJob,
+        gateway: Gateway | None,
+        deadline: float,
+        evaluator: Executor,
+        hold: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self._opened, self._run_id, self._run = job.opened, job.run.id, job.run
+        self._gateway, self._deadline, self._evaluator = gateway, deadline, evaluator
+        self._hold = hold
+        self._candidates: set[str] = set()
+        self._one_replay = threading.Lock()
+        self.closed = False
+
+    @property
+    def table(self) -> dict[str, Action]:
+        return {
+            "task": lambda *_: self._task(),
+            "budget": lambda *_: self._budget(),
+            "trials": lambda *_: self._trials(),
+            "trial": lambda given, _: self._trial(validated(_Trial, given, "wait").trial),
+            "try": lambda given, archive: self._try(validated(_Try, given, "try"), _needed(archive)),
+            "evaluate": lambda given, archive: self._evaluate(
+                validated(_Evaluate, given, "evaluate").key, _needed(archive)
+            ),
+            "finish": lambda given, archive: self._finish(validated(_Finish, given, "finish"), archive),
+        }
+
+    def work_off(self) -> None:
+        """Evaluate the trials that an earlier attempt left."""
+        if any(trial.unfinished for trial in self._opened.run(self._run_id).trials):
+            self._evaluator.submit(_work_off, self._opened.home.root, self._run_id).result()
+
+    def _task(self) -> dict[str, Any]:
+        task = get_task(self._run.task)
+        names = ("name", "title", "description", "metric", "unit", "higher_is_better")
+        terms = {"track": self._run.track, "trials": self._run.budget}
+        return {name: getattr(task, name) for name in names} | terms
+
+    def _budget(self) -> dict[str, Any]:
+        return {
+            "queries_left": self._opened.run(self._run_id).queries_left,
+            "seconds_left": max(round(self._deadline - time.monotonic()), 0),
+            **(self._gateway.budget() if self._gateway else _NO_MODEL),
+        }
+
+    def _trials(self) -> list[dict[str, Any]]:
+        run = self._opened.run(self._run_id)
+        return [feedback(run, trial) for trial in run.trials]
+
+    def _trial(self, number: int) -> dict[str, Any]:
+        return trials.show_trial(self._opened, self._run_id, number)
+
+    def _try(self, given: _Try, archive: Path) -> dict[str, Any]:
+        with self._turn():
+            pack = Pack(run_pack(self._opened, self._run_id))
+            return try_bundle(pack, self._run.task, archive, given.sessions)
+
+    def _evaluate(self, key: str | None, archive: Path) -> dict[str, Any]:
+        # Two sandboxes on one machine can signal to each other, by load or by locks on the pack's files.
+        # So nothing of the agent's runs while its candidate sees validation.
+        with self._turn(), self._hold():
+            bundle = self._take(archive)
+            trial = trials.charge(
+                self._opened, self._run_id, bundle, f"bundle:{bundle}" if key is None else key
+            )
+            if trial["trial"] is None:
+                return trial
+            self.work_off()
+            return self._trial(trial["trial"])
+
+    def _finish(self, claim: _Finish, archive: Path | None) -> dict[str, Any]:
+        with self._turn():
+            bundle = self._take(archive) if archive else None
+            told = trials.declare_final(self._opened, self._run_id, bundle=bundle, **claim.model_dump())
+        return told if told.get("status") == "rejected" else {"status": "declared", **told["final"]}
+
+    def _take(self, archive: Path) -> str:
+        if len(self._candidates) >= self._run.budget + MOST_SPARE_CANDIDATES:
+            raise Refused(f"this job has sent {len(self._candidates)} candidates; try them on train first")
+        self._candidates.add(bundle := trials.take_bundle(self._opened, archive))
+        return bundle
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._one_replay:
+            if self.closed:
+                raise Refused("the job has ended")
+            yield
+
+
+def _needed(archive: Path | None) -> Path:
+    if archive is None:
+        raise BadInput("the candidate is missing or empty")
+    return archive
+
+
+def _work_off(root: Path, run_id: str) -> None:
+    trials.work_off(Home(root).season_of(run_id), run_id)

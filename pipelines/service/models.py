@@ -1,0 +1,169 @@
+"""The home's model endpoints. Keys are encrypted under a master key that lies outside the home."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from sandbox.gateway.addresses import check_url, origin, parse_url
+from sandbox.gateway.protocols import PROTOCOLS, Endpoint
+from sigmabench.errors import BadInput, NotFound, Refused
+from sigmabench.home import Home
+from sigmabench.records.files import write_secret
+
+FORMAT = 1
+MOST_FOR_AN_ENTRANT = 50
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_KEY = re.compile(r"[!#-\[\]-~]{1,4096}")
+# The last four characters are shown only where they are a small part of the key.
+_SHORTEST_HINTED = 20
+
+
+def add_model(
+    home: Home,
+    name: str,
+    *,
+    protocol: str,
+    url: str,
+    model: str,
+    key: str,
+    entrant: str | None = None,
+    max_output_tokens: int = 16384,
+    legacy_max_tokens: bool = False,
+    replace: bool = False,
+) -> dict[str, Any]:
+    """Register an endpoint. One with an `entrant` serves that entrant's runs alone."""
+    name, model, key, protocol = name.strip().lower(), model.strip(), key.strip(), protocol.lower()
+    if not _NAME.fullmatch(name):
+        raise BadInput("an endpoint's name has 1 to 64 letters, digits, dots, dashes or underscores")
+    if protocol not in PROTOCOLS:
+        raise BadInput(f"the protocol is one of {', '.join(PROTOCOLS)}")
+    if not 0 < len(model) <= 200 or not model.isprintable():
+        raise BadInput("a model's name has 1 to 200 printable characters")
+    if not 0 < max_output_tokens < 2**31:
+        raise BadInput("the output limit must be a positive number of tokens")
+    base, local = parse_url(url), list_local(home)
+    check_url(base, local)
+    if not _KEY.fullmatch(key) and (key or origin(base) not in local):
+        raise BadInput("the key is empty, or holds spaces, quotes or characters outside ASCII")
+    # Providers print their URL with or without the path that the protocol adds.
+    path = PROTOCOLS[protocol].path
+    plain = str(base).rstrip("/").removesuffix(path).removesuffix("/v1" if path.startswith("/v1") else "")
+    with home.ledger.lease("models"):
+        stored = _load(home)
+        if (old := stored["endpoints"].get(name)) and not _is_of(old, entrant):
+            raise Refused(f"the name {name!r} is taken")
+        if old and not replace:
+            raise Refused(f"there is an endpoint {name!r} already; --replace overwrites it")
+        if entrant and not old and len(list_models(home, entrant)) >= MOST_FOR_AN_ENTRANT:
+            raise Refused(f"an entrant has at most {MOST_FOR_AN_ENTRANT} endpoints")
+        stored["endpoints"][name] = {
+            "protocol": protocol,
+            "url": plain,
+            "model": model,
+            # A new key must not throw an entrant's endpoint open to everyone.
+            "entrant": entrant or (old["entrant"] if old else None),
+            "max_output_tokens": max_output_tokens,
+            "legacy_max_tokens": legacy_max_tokens,
+            "key_ends": key[-4:] if len(key) >= _SHORTEST_HINTED else None,
+            "sealed_key": _cipher(create=True).encrypt(key.encode()).decode(),
+        }
+        _save(home, stored)
+    return find_model(home, name)
+
+
+def list_models(home: Home, entrant: str | None = None) -> list[dict[str, Any]]:
+    return [
+        {"name": name} | {field: value for field, value in entry.items() if field != "sealed_key"}
+        for name, entry in sorted(_load(home)["endpoints"].items())
+        if _is_of(entry, entrant)
+    ]
+
+
+def find_model(home: Home, name: str, entrant: str | None = None) -> dict[str, Any]:
+    for entry in list_models(home, entrant):
+        if entry["name"] == name.strip().lower():
+            return entry
+    raise NotFound(f"there is no model endpoint {name[:64]!r}; see `sigmabench model list`")
+
+
+def remove_model(home: Home, name: str, entrant: str | None = None) -> dict[str, Any]:
+    """Forget an endpoint and its key. A job that uses it pauses; the calls that it made stay on record."""
+    with home.ledger.lease("models"):
+        removed, stored = find_model(home, name, entrant), _load(home)
+        del stored["endpoints"][removed["name"]]
+        _save(home, stored)
+    return removed
+
+
+def open_endpoint(home: Home, name: str) -> Endpoint:
+    entry = _load(home)["endpoints"][find_model(home, name)["name"]]
+    check_url(parse_url(entry["url"]), list_local(home))
+    try:
+        key = _cipher().decrypt(entry["sealed_key"]).decode()
+    except InvalidToken:
+        raise BadInput(
+            f"{master_key_file()}: it is not the master key that {name!r} was added with"
+        ) from None
+    fields = ("protocol", "url", "model", "max_output_tokens", "legacy_max_tokens")
+    return Endpoint(key=key, **{field: entry[field] for field in fields})
+
+
+def list_local(home: Home) -> list[str]:
+    return list(_load(home)["local"])
+
+
+def set_local(home: Home, url: str, *, allowed: bool) -> None:
+    """Exempt one scheme, host and port from the address rule, or end that. It is for the operator alone."""
+    listed = origin(parse_url(url))
+    with home.ledger.lease("models"):
+        stored = _load(home)
+        if not allowed and listed not in stored["local"]:
+            raise NotFound(f"{listed} is not listed")
+        others = set(stored["local"]) - {listed}
+        _save(home, stored | {"local": sorted(others | {listed} if allowed else others)})
+
+
+def master_key_file() -> Path:
+    config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    return Path(
+        os.environ.get("SIGMABENCH_MASTER_KEY_FILE") or f"{config}/sigmabench/master.key"
+    ).expanduser()
+
+
+def _cipher(*, create: bool = False) -> Fernet:
+    path = master_key_file()
+    try:
+        if create and not path.exists():
+            # Homes share this file, so another may be making it too. A link never overwrites.
+            draft = path.with_name(f"{path.name}.{os.getpid()}")
+            write_secret(draft, Fernet.generate_key().decode())
+            try:
+                path.hardlink_to(draft)
+            except FileExistsError:
+                pass
+            finally:
+                draft.unlink()
+        return Fernet(path.read_bytes().strip())
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it holds no key"
+        raise BadInput(f"{path}: the master key cannot be used: {cause}") from None
+
+
+def _is_of(entry: dict[str, Any], entrant: str | None) -> bool:
+    return entrant is None or (entry["entrant"] or "").casefold() == entrant.casefold()
+
+
+def _load(home: Home) -> dict[str, Any]:
+    if not (path := home.root / "models.json").exists():
+        return {"format": FORMAT, "endpoints": {}, "local": []}
+    if (stored := json.loads(path.read_bytes()))["format"] > FORMAT:
+        raise BadInput(f"{path}: written by a newer σ-Bench (format {stored['format']}); upgrade to read it")
+    return dict(stored)
+
+
+def _save(home: Home, stored: dict[str, Any]) -> None:
+    write_secret(home.root / "models.json", json.dumps(stored, indent=1))

@@ -1,0 +1,168 @@
+"""What a request may hold. These are allow-lists: providers keep adding ways to fetch, search and recall.
+
+Each `screen_*` raises `Rejected`, or returns the number of parts whose tokens their bytes do not bound.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from sandbox.gateway.errors import Rejected
+
+Json = dict[str, Any]
+
+_SHARED = "model stream temperature top_p top_k tools tool_choice metadata service_tier"
+_OPENAI = (
+    f"{_SHARED} parallel_tool_calls prompt_cache_key prompt_cache_retention prompt_cache_options "
+    "safety_identifier store stream_options top_logprobs user"
+)
+_CHAT_FIELDS = (
+    f"{_OPENAI} messages frequency_penalty function_call functions logit_bias logprobs max_completion_tokens "
+    "max_tokens min_p n prediction presence_penalty reasoning_effort repetition_penalty response_format seed "
+    "stop verbosity"
+).split()
+_RESPONSES_FIELDS = (
+    f"{_OPENAI} input include instructions max_output_tokens reasoning text truncation".split()
+)
+_MESSAGES_FIELDS = (
+    f"{_SHARED} messages cache_control inference_geo max_tokens output_config speed stop_sequences system "
+    "thinking"
+).split()
+
+_OWN_TOOLS = ("function", "custom")
+# The provider supplies these tools' definitions, and the agent runs them.
+_RESPONSES_LOCAL_TOOLS = ("local_shell", "apply_patch")
+_MESSAGES_LOCAL_TOOLS = ("bash_", "text_editor_", "memory_")
+_RESPONSES_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "apply_patch_call")
+
+
+def screen_chat(request: Json) -> int:
+    _fields(request, _CHAT_FIELDS)
+    for tool in _objects(request, "tools"):
+        _kind(tool, _OWN_TOOLS, "a tool")
+    _tool_choice(request, _OWN_TOOLS)
+    for message in _objects(request, "messages"):
+        _absent(message, "audio")
+    return sum(_openai_parts(message, "content") for message in _objects(request, "messages"))
+
+
+def screen_responses(request: Json) -> int:
+    _fields(request, _RESPONSES_FIELDS)
+    if not isinstance(request.get("instructions", ""), str):
+        raise _malformed("instructions must be text")
+    _tool_choice(request, (*_OWN_TOOLS, *_RESPONSES_LOCAL_TOOLS))
+    return _responses_tools(request) + sum(map(_responses_item, _objects(request, "input", text=True)))
+
+
+def screen_messages(request: Json) -> int:
+    _fields(request, _MESSAGES_FIELDS)
+    count = _blocks(request, "system")
+    for tool in _objects(request, "tools"):
+        if str(tool.get("type")).startswith(_MESSAGES_LOCAL_TOOLS):
+            count += 1
+        else:
+            _kind(tool, ("custom", None), "a tool")
+    return count + sum(_blocks(message, "content") for message in _objects(request, "messages"))
+
+
+def _responses_tools(holder: Json) -> int:
+    count = 0
+    for tool in _objects(holder, "tools"):
+        kind = _kind(tool, (*_OWN_TOOLS, *_RESPONSES_LOCAL_TOOLS, "namespace"), "a tool")
+        count += (kind in _RESPONSES_LOCAL_TOOLS) + _responses_tools(tool)
+    return count
+
+
+def _responses_item(item: Json) -> int:
+    # An item with neither type nor role is a reference to a stored one.
+    typed = {"type": item.get("type") or ("message" if item.get("role") else "item_reference")}
+    outputs = (f"{call}_output" for call in _RESPONSES_CALLS)
+    kind = _kind(typed, ("message", "reasoning", *_RESPONSES_CALLS, *outputs), "an input item")
+    if kind in ("message", "reasoning") and not item.get("encrypted_content") and item.get("content") is None:
+        raise _not_allowed(f"a {kind} item without its content")
+    return _openai_parts(item, "content") + _openai_parts(item, "output")
+
+
+def _openai_parts(holder: Json, name: str) -> int:
+    texts = ("text", "input_text", "output_text", "reasoning_text", "refusal")
+    media = ("image_url", "input_image", "file", "input_file", "input_audio")
+    count = 0
+    for part in _objects(holder, name, text=True):
+        if _kind(part, texts + media, "a content part") in media:
+            count += 1
+            _inline(part)
+    return count
+
+
+def _inline(fields: Json) -> None:
+    """Chat Completions nests a part's fields under its type, and Responses does not."""
+    _absent(fields, "file_id", "file_url")
+    for name in ("image_url", "url", "file", "file_data", "input_audio", "data"):
+        value = fields.get(name)
+        if isinstance(value, dict):
+            _inline(value)
+        elif value is not None and not _is_data(value, bare=name.endswith("data")):
+            raise _not_allowed(f"{name} other than inline data")
+
+
+def _is_data(value: Any, *, bare: bool) -> bool:
+    """A data URL, or where the field takes it bare base64, which has no colon as every URL does."""
+    return isinstance(value, str) and (value.startswith("data:") or (bare and ":" not in value))
+
+
+def _blocks(holder: Json, name: str) -> int:
+    texts = ("text", "thinking", "redacted_thinking", "tool_use", "tool_result", "search_result")
+    count = 0
+    for block in _objects(holder, name, text=True):
+        if _kind(block, (*texts, "image", "document"), "a content block") in texts:
+            count += _blocks(block, "content")
+        elif isinstance(source := block.get("source"), dict):
+            count += _kind(source, ("base64", "text", "content"), "a source") == "base64"
+            count += _blocks(source, "content")
+        else:
+            raise _malformed("an image or a document needs its source")
+    return count
+
+
+def _tool_choice(request: Json, kinds: Collection[str]) -> None:
+    if isinstance(choice := request.get("tool_choice"), dict):
+        _kind(choice, (*kinds, "allowed_tools"), "a tool choice")
+        _responses_tools(choice)
+
+
+def _fields(request: Json, allowed: Collection[str]) -> None:
+    _absent(request, *(name for name in request if name not in allowed))
+    if isinstance(options := request.get("prompt_cache_options"), dict):
+        _absent(options, "comparison_response_id")
+
+
+def _absent(holder: Json, *names: str) -> None:
+    for name in names:
+        # `is`, since an empty object switches web search on.
+        if holder.get(name) is not None and holder[name] is not False:
+            raise _not_allowed(f"the field {name[:60]!r}")
+
+
+def _kind(holder: Json, allowed: tuple[str | None, ...], what: str) -> Any:
+    if (kind := holder.get("type")) not in allowed:
+        raise _not_allowed(f"{what} of type {str(kind)[:60]!r}")
+    return kind
+
+
+def _objects(holder: Json, name: str, *, text: bool = False) -> Iterator[Json]:
+    value = holder.get(name)
+    if value is None or (text and isinstance(value, str)):
+        return iter(())
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise _malformed(f"{name} must be {'text or ' if text else ''}a list of objects")
+    return iter(value)
+
+
+def _malformed(cause: str) -> Rejected:
+    return Rejected(400, "invalid_request", cause)
+
+
+def _not_allowed(what: str) -> Rejected:
+    rule = (
+        "tools run in your agent, images and files go inline, and each request holds its whole conversation"
+    )
+    return Rejected(400, "not_allowed", f"the gateway does not pass on {what}: {rule}")
