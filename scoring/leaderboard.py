@@ -52,6 +52,7 @@ def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
         if first["released"]
         else None,
         "attempts": len(counted),
+        **{name: first.get(name) for name in ("model", "tokens")},
         "disqualified": sum(bool(card["disqualified"]) for card in runs),
         "timing": shown["claim"]["timing"] if shown else None,
         **summarise_claims([card["claim"] for card in runs if card["claim"] and not card["disqualified"]]),

@@ -36,6 +36,7 @@ def run_card(
     count = max(1, sum(trial.state != "faulted" for trial in trials))
     sharpes = [trial.result["sharpe"] for trial in trials if trial.result.get("sharpe") is not None]
     validation, hidden = (card and _deflated(card, count, sharpes) for card in (validation, hidden))
+    jobs = [event.data for event in run.events if event.kind == "agent_job_ended"]
     claim = dict(run.claim)
     if hidden:
         known = {"planted": True, "null": False, "placebo": False}.get(heading["world"])
@@ -49,6 +50,7 @@ def run_card(
         "released": run.window in record.released,
         "disqualified": run.disqualified,
         "trials": run.charged,
+        **{name: jobs[-1].get(name) if jobs else None for name in ("model", "tokens")},
         "bundle": run.final and run.final.bundle,
         **dict.fromkeys(("metric", "score", "effect", "passed")),
         **(hidden or {}),

@@ -9,6 +9,7 @@ from pathlib import Path
 from sigmabench.errors import BadInput, NotFound
 from sigmabench.keys import derive, generator
 from sigmabench.records.files import write_text
+from sigmabench.records.hashing import hash_value
 from sigmabench.records.ledger import Ledger
 from sigmabench.records.runs import Record, Run
 from sigmabench.records.store import Store
@@ -58,6 +59,7 @@ class Home:
 
     def keep_season(self, season: Season, path: Path) -> None:
         stored = {"format": FORMAT, "path": str(path), "settings": season.model_dump(mode="json")}
+        stored["checksum"] = hash_value(stored)
         write_text(self.folder(season.name) / "season.json", json.dumps(stored, indent=1), durable=True)
 
 

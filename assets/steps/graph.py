@@ -9,6 +9,7 @@ from assets.steps.context import Context
 from assets.steps.evaluations import Evaluations, bundles_step
 from assets.steps.leaderboard import leaderboard_step
 from assets.steps.pack import pack_step
+from assets.steps.report import report_step
 from assets.steps.series import series_steps
 from assets.steps.step import Step, artifact_key
 from assets.steps.ticks import tick_steps
@@ -44,6 +45,7 @@ class Graph(Context):
             yield from tick_steps(self, world) if world.season.data.ticks else ()
             yield from (fit_step(self, world, task) for task in tasks)
             yield pack_step(self, world)
+            yield from [report_step(self, world)] if world.season.data.ticks else ()
             yield from (baselines_step(self, world, task, window) for task, window in pairs)
         yield from (bundles_step(self, task) for task in tasks)
         scorecards = []
@@ -100,8 +102,9 @@ class Graph(Context):
         for key, other in needed.items():
             if other.kind == "waiting" and self.find(key) is None:
                 return other
-        # A reason to wait may lie in an input that is about to be rebuilt. The seal never does.
+        # A reason to wait may lie in data that is about to be rebuilt. The seal and a pause never do.
         sealed = step.stage != "data" and self.until_closed(step.window)
-        if (why := step.waiting(unit)) and (sealed or not any(other.due for other in needed.values())):
+        rebuilding = any(other.due for key, other in needed.items() if not key.endswith(f"/{unit}"))
+        if (why := step.waiting(unit)) and (sealed or not rebuilding):
             return State("waiting", why)
         return state

@@ -1,12 +1,13 @@
 """The organizer's commands."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipelines.cli.common import Output, command, show, show_table
+from pipelines.cli.desk import desk
+from pipelines.cli.report import report
 from pipelines.progress import Progress
 from sigmabench.errors import BadInput
 
@@ -119,20 +120,7 @@ def freeze(home: Path, season: str) -> dict[str, Any]:
 @command
 def pack(home: Path, season: str, output: Path | None, run: str | None) -> dict[str, Any]:
     """Make the entrants' public data."""
-    from assets.steps.graph import Graph
-    from pipelines.service import building
-    from pipelines.service.runs import run_pack
-
-    if output and output.exists():
-        raise BadInput(f"{output} exists already")
-    found = opened(home, season, reread=True)
-    building.build(
-        Graph(found), lambda step: step.window in (None, "train") and step.stage != "runs", Progress()
-    )
-    folder = run_pack(found, run)
-    if output:
-        shutil.copytree(folder, output)
-    return {"season": found.name, "data": found.season.label, "pack": str(output or folder)}
+    return desk(home).pack(season, run, output)
 
 
 @group.command()
@@ -179,4 +167,5 @@ def release(home: Path, season: str, window: str | None) -> dict[str, Any]:
     return seasons.release(opened(home, season, reread=True), window, Progress())
 
 
+group.add_command(report)
 COMMANDS = [group]

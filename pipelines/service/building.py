@@ -43,7 +43,12 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
         first, *others = batch
         due = sum(states[name][unit].due for name, units in batch.items() for unit in units)
         with progress.stage(f"{first} and {len(others)} more" if others else first, due):
-            launch(graph, [graph.steps[name] for name in batch], sorted({*chain(*batch.values())}), on_made=advance)
+            launch(
+                graph,
+                [graph.steps[name] for name in batch],
+                sorted({*chain(*batch.values())}),
+                on_made=advance,
+            )
         unreported -= batch.keys()
         write_text(marker, "\n".join(unreported))
         states = graph.states()

@@ -70,7 +70,9 @@ def _register(home: Home, path: Path) -> OpenSeason:
     secret, kept = _secret(season, path), home.folder(season.name) / "secret"
     with home.ledger.writing(season.name) as chain:
         if frozen := Record(chain.events("")).frozen:
-            _refuse_changes(resolved(Season.model_validate(frozen["terms"]["settings"]), "the ledger"), season, path)
+            _refuse_changes(
+                resolved(Season.model_validate(frozen["terms"]["settings"]), "the ledger"), season, path
+            )
             if secret not in (None, kept.read_text()):
                 raise Refused(
                     f"{path}: season {season.name} is frozen with another secret; give this one a new name"

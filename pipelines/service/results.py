@@ -4,6 +4,7 @@ from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.leaderboard import card_of
+from scoring.calibration.results import placebo_rates
 from scoring.leaderboard import leaderboard
 from sigmabench.home import OpenSeason
 
@@ -22,7 +23,9 @@ def scorecards(opened: OpenSeason) -> list[dict[str, Any]]:
 def season_leaderboard(
     opened: OpenSeason, task: str | None = None, track: str | None = None
 ) -> list[dict[str, Any]]:
-    rows = leaderboard(scorecards(opened))
+    rates = placebo_rates(opened.home.root)
     return [
-        row for row in rows if (task or row["task"]).upper() == row["task"] and track in (None, row["track"])
+        row | {"placebo_rate": rates.get(row["task"])}
+        for row in leaderboard(scorecards(opened))
+        if (task or row["task"]).upper() == row["task"] and track in (None, row["track"])
     ]

@@ -140,6 +140,10 @@ def release(opened: OpenSeason, window: str | None = None, progress: Progress = 
     if not windows or not set(windows) <= graph.record.closed:
         raise Refused(f"season {opened.name} is not closed; close and score it first")
     _check_order(windows, known, graph.record.released, "released")
+    if opened.season.twin and not graph.record.closed >= set(known):
+        raise Refused(
+            "a release tells which pack is the null twin's, so every hidden window must close first"
+        )
     if (source := placebo_source(opened)) and not set(windows) <= source.released:
         raise Refused(
             f"season {opened.name} is a placebo of a season that is still sealed; release that first"

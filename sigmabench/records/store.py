@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 from filelock import FileLock
@@ -198,8 +199,9 @@ class _HashingWriter:
 
 def _write_part(folder: Path, name: str, part: Any, durable: bool) -> dict[str, Any]:
     if isinstance(part, pl.DataFrame):
-        # The oldest level has no string views, whose bytes depend on how the frame was put together.
-        part = part.to_arrow(compat_level=pl.CompatLevel.oldest())
+        # Equal frames must give equal bytes. String views and the spare bits of a slice would differ, so
+        # the table takes the level without views, and `take` copies it into clean buffers.
+        part = part.to_arrow(compat_level=pl.CompatLevel.oldest()).take(np.arange(len(part)))
     entry: dict[str, Any] = {}
     draft = folder / f"{UNFINISHED}{name}"
     with draft.open("wb") as file:

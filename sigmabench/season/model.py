@@ -156,7 +156,8 @@ class Simulation(Settings):
 class Twin(Settings):
     """A null world beside a simulated one. A share of the runs is assigned to it, in secret."""
 
-    share: Annotated[float, Field(gt=0, lt=1)]
+    share: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """At any other share, an entrant with many runs can guess the twin from which pack is the rarer."""
     data: Sources
 
 

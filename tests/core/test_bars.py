@@ -19,7 +19,12 @@ def slow_bars(trades, session, contract, usd):
                 held = []
         bars += [(held, False)] if held else []
     return [
-        (held[-1][0], sum(r[3] for r in held), *(sum(r[3] for r in held if r[4] == s) for s in (1, -1)), complete)
+        (
+            held[-1][0],
+            sum(r[3] for r in held),
+            *(sum(r[3] for r in held if r[4] == s) for s in (1, -1)),
+            complete,
+        )
         for held, complete in bars
     ]
 
@@ -34,7 +39,9 @@ def test_bars_equal_a_slow_loop(seed, usd):
     tape = random_tape(season, seed, rows=300)(session.date)
     bars = session_bars(season, session, tape, {"EUR": usd, "JPY": usd})
     for contract in season.scored:
-        built = bars.filter(contract=contract.name).select("close_ts", "volume", "buy_volume", "sell_volume", "complete")
+        built = bars.filter(contract=contract.name).select(
+            "close_ts", "volume", "buy_volume", "sell_volume", "complete"
+        )
         assert built.rows() == slow_bars(tape[contract.name].trades, session, contract, usd)
 
 

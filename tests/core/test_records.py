@@ -31,7 +31,9 @@ def test_content_does_not_depend_on_how_a_frame_was_put_together(tmp_path):
     assert len(contents) == 1
 
 
-@pytest.mark.parametrize(("parts", "error"), [({"x": 2}, ContentDiffers), ({"x": 2, "y": object()}, TypeError)])
+@pytest.mark.parametrize(
+    ("parts", "error"), [({"x": 2}, ContentDiffers), ({"x": 2, "y": object()}, TypeError)]
+)
 def test_a_refused_or_failed_write_leaves_the_old_artifact_and_nothing_else(tmp_path, parts, error):
     store = Store(tmp_path)
     content = put(store, {"x": 1}).manifest.content
@@ -86,7 +88,11 @@ def test_a_failed_transaction_appends_nothing(ledger):
 
 
 def test_a_lease_has_one_holder(ledger):
-    with ledger.lease("x") as first, ledger.lease("x", wait=False) as second, ledger.lease("y", wait=False) as other:
+    with (
+        ledger.lease("x") as first,
+        ledger.lease("x", wait=False) as second,
+        ledger.lease("y", wait=False) as other,
+    ):
         assert (first, second, other) == (True, False, True)
     with ledger.lease("x", wait=False) as again:
         assert again

@@ -22,7 +22,9 @@ def kinds(bench, run):
 
 
 def test_no_run_starts_before_the_freeze(simulated):
-    assert "draft" in simulated("run", "start", simulated.season_file, "E1", "--entrant", "ada", code=2)["error"]
+    assert (
+        "draft" in simulated("run", "start", simulated.season_file, "E1", "--entrant", "ada", code=2)["error"]
+    )
 
 
 def test_a_run_from_start_to_final(frozen, tmp_path):
@@ -51,7 +53,10 @@ def test_a_run_from_start_to_final(frozen, tmp_path):
 
     assert "completed trial" in frozen("final", run, 1, *CLAIM, code=2)["error"]
     assert "completed trials" in frozen("final", run, "--bundle", constant, *CLAIM, code=2)["error"]
-    assert "LOW" in frozen("final", run, 2, "--claim", "edge", "--effect", 5, "--interval", 0, 1, code=2)["error"]
+    assert (
+        "LOW"
+        in frozen("final", run, 2, "--claim", "edge", "--effect", 5, "--interval", 0, 1, code=2)["error"]
+    )
     assert frozen("final", run, 2, *CLAIM)["state"] == frozen("final", run, 2, *CLAIM)["state"] == "scoring"
     assert "has declared" in frozen("final", run, 2, *CLAIM[:-1], 2, code=2)["error"]
     assert "has declared" in frozen("submit", run, constant, code=2)["error"]
@@ -88,7 +93,9 @@ def test_a_paused_run_holds_its_queue_and_a_closed_season_takes_nothing(frozen, 
 
 
 @pytest.mark.parametrize("faults", [2, 3])
-def test_a_platform_fault_is_retried_costs_nothing_and_then_pauses_the_run(frozen, tmp_path, monkeypatch, faults):
+def test_a_platform_fault_is_retried_costs_nothing_and_then_pauses_the_run(
+    frozen, tmp_path, monkeypatch, faults
+):
     real, left = replaying.replay, [faults]
 
     def unreliable(*arguments, diagnostics, **options):
@@ -131,7 +138,9 @@ def test_a_crowd_of_submitters_is_charged_exactly_the_budget(frozen, tmp_path, p
     run, opened = frozen.start(), frozen.opened
     digest = trials.take_bundle(opened, write_bundle(tmp_path / "b"))
     for trial in range(1, spent + 1):
-        opened.home.ledger.append("tiny", "trial_charged", run, trial=trial, key=f"old {trial}", bundle=digest)
+        opened.home.ledger.append(
+            "tiny", "trial_charged", run, trial=trial, key=f"old {trial}", bundle=digest
+        )
         opened.home.ledger.append("tiny", "evaluation_scored", run, evaluation=str(trial), status="failed")
     with worker_pool(processes) as pool:
         jobs = [pool.submit(submit_many, frozen.home, run, digest, f"{n}", each) for n in range(processes)]

@@ -7,10 +7,13 @@ import subprocess
 import sys
 import textwrap
 import tomllib
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import tomli_w
+import zstandard
 from click.testing import CliRunner
 
 from pipelines.cli.main import main
@@ -25,6 +28,14 @@ def edit_season(path, change):
     values = tomllib.loads(path.read_text())
     change(values)
     path.write_text(tomli_w.dumps(values))
+
+
+@contextmanager
+def dbn_records(path, dtype):
+    """The records of a compressed DBN file, which is written again with whatever was changed in them."""
+    data = bytearray(zstandard.open(path).read())
+    yield np.frombuffer(data, dtype, offset=8 + int.from_bytes(data[4:8], "little"))
+    path.write_bytes(zstandard.compress(bytes(data)))
 
 
 def tiny_simulation(folder, tasks=("E1", "H1"), seed=7, **options):
