@@ -59,8 +59,8 @@ def check_published(
         nor = "is not the freeze digest, and " if given in digests else ""
         found.fault(
             f"ledger head {given}",
-            f"{nor}is the hash of no row: the ledger ends at row {len(events)}, "
-            f"so row {len(events) + 1} has been deleted or the chain has been rewritten",
+            f"{nor}is the hash of no row: row {len(events) + 1} has been deleted, "
+            f"or the chain up to row {len(events)} has been rewritten",
         )
     if not (pinned := [rows[given] for given in (*heads, *digests) if given in rows]):
         found.notes.append(

@@ -9,6 +9,7 @@ from markupsafe import Markup, escape
 
 from scoring.pages import words
 from scoring.pages.plots import Plots
+from sigmabench.records.hashing import hash_value
 from sigmabench.season import Season
 
 
@@ -36,8 +37,9 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        shown = (words.number, words.signed, words.percent, words.interval, words.label, words.plain)
-        self._templates.filters |= {function.__name__: function for function in shown} | {"code": _with_code}
+        shown = ("number", "signed", "percent", "interval", "threshold", "measure", "label", "plain")
+        self._templates.filters |= {name: getattr(words, name) for name in shown}
+        self._templates.filters |= {"code": _with_code, "hash": hash_value}
         # Only the name and the label: the season's other settings tell a planted world from a null one.
         self._templates.globals |= {"season": season.name, "data": season.label, "menu": menu, **everywhere}
         self._templates.globals["Scale"] = words.Scale

@@ -22,7 +22,8 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "sigmabench",
     "font.family": "sans-serif",
-    "font.size": 9.5,
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 10.5,
     "text.color": INK,
     "text.parse_math": False,
     "axes.spines.top": False,
@@ -123,13 +124,13 @@ def rivals(axes: "Axes", edges: Sequence[float], counts: Sequence[int], agent: f
     axes.text(
         agent,
         0.94,
-        f"  this entry: {number(agent)}  ",
+        f"\u00a0\u00a0this entry: {number(agent)}\u00a0\u00a0",
         transform=axes.get_xaxis_transform(),
         ha="right" if right else "left",
         color=ACCENT,
     )
     axes.xaxis.set_major_formatter(_tick)
-    axes.set(xlabel=name, ylabel="rivals")
+    axes.set(xlabel=name, ylabel="rivals", ylim=(0, 1.18 * max(counts)))
 
 
 def reliability(axes: "Axes", bins: Sequence[Mapping[str, float]]) -> None:

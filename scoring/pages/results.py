@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from scoring.leaderboard import leaderboard
 from scoring.pages import plots
 from scoring.pages.layout import Pages
 from scoring.pages.ties import find_ties, session_of
-from scoring.pages.words import Scale, as_text
+from scoring.pages.words import Scale, as_text, measure
 from scoring.task import Task
 from scoring.tasks import get_task
 from sigmabench.keys import generator
@@ -79,7 +80,7 @@ def add_results(pages: Pages, results: Results) -> None:
         {"name": name, "span": span, "sessions": len(sessions(name))}
         for name, span in pages.season.windows.spans.items()
     ]
-    everyone = [(card["entrant"]) for card in results.cards] + [entry.entrant for entry in results.entries]
+    everyone = [card["entrant"] for card in results.cards] + [entry.entrant for entry in results.entries]
     pages.add(
         "index.html",
         "index.html",
@@ -141,12 +142,9 @@ def _plots(
             plots.cumulative, gains=values, names=names, period=task.period, unit=unit
         )
     if (random := details.get("random")) and random["counts"] and random["agent"] is not None:
-        # Where the metric is itself a rank among the rivals, the histogram is of what they are ranked by.
-        name = (
-            f"{task.metric}, {task.unit}"
-            if random["agent"] == card["metric"]
-            else "what rivals are ranked by"
-        )
+        # A metric that is a rank among the rivals ranks their Sharpe ratios.
+        of_metric = card["metric"] is not None and math.isclose(random["agent"], card["metric"])
+        name = measure(task) if of_metric else f"Sharpe ratio per {task.period}"
         drawn["rivals"] = pages.plots(
             plots.rivals, name=name, **{k: random[k] for k in ("edges", "counts", "agent")}
         )

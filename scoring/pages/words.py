@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scoring.task import Task
 
 MISSING = "–"
 _PLAIN_RANGE = (1e-4, 1e12)
@@ -21,6 +24,17 @@ def number(value: float | None, digits: int = 3) -> str:
     else:
         text = f"{value:.{digits - 1}e}"
     return text.replace("-", "−")
+
+
+def threshold(value: float | None) -> str:
+    """A limit as it was set: 0.1, not 0.1000."""
+    text = number(value, 4)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def measure(task: "Task") -> str:
+    """A task's metric, with its unit where the name does not hold it."""
+    return task.metric if task.unit in task.metric else f"{task.metric} ({task.unit})"
 
 
 def signed(value: float | None) -> str:

@@ -1,0 +1,48 @@
+import polars as pl
+
+from tests.support.crowds import seal_again
+
+ANSWERS = "E1_test_answers/tiny-E1-1/final"
+
+
+def test_a_run_reproduces_and_leaves_the_ledger_alone(bench):
+    head = bench.opened.record().head
+    found = bench("audit", "reproduce", "tiny-H1-1")
+    assert [(row["evaluation"], row["same"]) for row in found["evaluations"]] == [
+        ("1", True),
+        ("final", True),
+    ]
+    assert bench.opened.record().head == head
+
+
+def test_answers_that_the_bundle_never_gave_do_not_reproduce(bench):
+    opened = bench.opened
+    kept = opened.store.get(ANSWERS)
+    last = pl.col(kept["answers"].columns[-1])
+    answers = kept["answers"].with_columns(
+        pl.when(pl.int_range(pl.len()) == 9).then(last * 2).otherwise(last)
+    )
+    forged = opened.store.put(ANSWERS, dict(kept) | {"answers": answers}, code="1", inputs={})
+
+    def difference():
+        found = bench("audit", "reproduce", "tiny-E1-1", "--evaluation", "final", code=1)
+        return found["evaluations"][0]["difference"]
+
+    assert "not those that the ledger holds" in difference()
+    entered = opened.run("tiny-E1-1").final.result | {"answers": opened.blind(forged.manifest.content)}
+    opened.home.ledger.append("tiny", "evaluation_scored", "tiny-E1-1", **entered)
+    assert difference() == f"1 of {len(answers):,} answers differ, from number 10 on"
+
+
+def test_the_timeline_and_the_replay_keep_the_seal(bench):
+    def kinds():
+        return [event["kind"] for event in bench("audit", "timeline", "tiny-E1-1")]
+
+    evaluation = ["evaluation_started", "evaluation_scored"]
+    closed = ["season_frozen", "run_started", "trial_charged", *evaluation, "final_declared", "window_closed"]
+    assert kinds() == [*closed, *evaluation, "window_released"]
+    assert "entrant: <script>" in bench.invoke("audit", "timeline", "tiny-E1-1").stdout
+    seal_again(bench)
+    assert kinds() == closed
+    assert "sealed" in bench("audit", "reproduce", "tiny-E1-1", "--evaluation", "final", code=2)["error"]
+    assert "no run" in bench("audit", "timeline", "tiny-E1-9", code=2)["error"]
