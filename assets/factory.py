@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
+from dagster._utils.warnings import suppress_dagster_warnings
 
 from assets.checks import quality_results, quality_specs
 from assets.metadata import describe
+from assets.presence import presence
 from assets.steps.graph import Graph
 from assets.steps.refresh import refresh
 from assets.steps.step import Step, artifact_key
@@ -19,10 +21,23 @@ from sigmabench.records.hashing import hash_value
 UNITS_TAG = "sigmabench/units"
 FORCE_TAG = "sigmabench/force"
 
+# The UI's groups, by the last word of a step's name. Folded, they draw the flow from left to right.
+_GROUPS = {
+    "files": "vendor_files",
+    "daily": "series",
+    "fit": "baselines",
+    "scorecard": "scorecards",
+}
+
 
 def plain(name: str) -> str:
     """A name as Dagster allows for ops, groups and jobs. Different names stay different."""
     return name.replace("__", "_u_").replace("-", "__")
+
+
+def group_name(season: str, step: str) -> str:
+    word = "daily" if step.endswith("minute_bars") else step.rpartition("_")[2]
+    return plain(f"{season}_{_GROUPS.get(word, word)}")
 
 
 def runs_partitions(season: str, task: str) -> dg.DynamicPartitionsDefinition:
@@ -35,6 +50,8 @@ def partitions(graph: Graph, step: Step) -> dg.PartitionsDefinition | None:
     return runs_partitions(graph.opened.name, step.task) if step.partitioned_by and step.task else None
 
 
+# Binding a resource to an asset is a beta feature, and users cannot act on a warning about that.
+@suppress_dagster_warnings
 def step_asset(
     graph: Graph, step: Step, on_made: Callable[[Step], object] = lambda step: None
 ) -> dg.AssetsDefinition:
@@ -50,25 +67,24 @@ def step_asset(
                 key,
                 deps=[dg.AssetKey([season, dep]) for dep in step.deps],
                 description=step.description,
-                group_name=plain(f"{season}_{step.task or ('data' if step.stage == 'data' else 'public')}"),
+                group_name=group_name(season, step.name),
                 code_version=step.code,
                 partitions_def=partitions(graph, step),
-                tags={"season": season, "window": step.window or "none", "stage": step.stage},
+                tags={"season": season, "window": step.window or "none", "task": step.task or "none"},
                 skippable=True,
             )
         ],
         check_specs=quality_specs(key, step),
         can_subset=True,
         backfill_policy=policies.get(step.partitioned_by or ""),
-        # For a worker that is killed. Faults that the step sees, it retries itself.
-        retry_policy=dg.RetryPolicy(max_retries=2),
+        resource_defs={"presence": presence(root)},
         pool="sandbox" if step.name.endswith("_answers") else None,
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
         run = context.partition_key if step.partitioned_by == "run" else None
         # The season is read anew: a UI's definitions can be hours old.
-        now = Graph(Home(root).season(season), run)
         try:
+            now = Graph(Home(root).season(season), run)
             yield from _materialize(context, now, now.steps[step.name], key, lambda: on_made(step))
         except SigmabenchError as error:
             raise dg.Failure(str(error), allow_retries=False) from error
@@ -101,7 +117,6 @@ def _materialize(
                 context.add_asset_metadata(describe(graph, step, artifact), key, partition_key=unit)
         else:
             metadata = describe(graph, step, artifacts[fresh[-1]])
-            metadata |= {"evaluation": fresh[-1]} if step.partitioned_by else {}
         version = graph.opened.blind(
             hash_value([artifact.manifest.content for artifact in artifacts.values()])
         )

@@ -14,6 +14,9 @@ _MOST_INPUTS = 60
 def describe(graph: Graph, step: Step, artifact: Artifact) -> dict[str, Any]:
     manifest = artifact.manifest
     shown: dict[str, Any] = {"data": graph.opened.season.label}
+    if step.partitioned_by == "run":
+        shown["evaluation"] = evaluation = manifest.key.partition("/")[2]
+        shown["entrant"] = graph.record.run(evaluation.partition("/")[0]).entrant
     for kind, label in (("file:", "vendor_sha256"), ("bundle:", "bundle")):
         if hashes := {n.removeprefix(kind): h for n, h in manifest.inputs.items() if n.startswith(kind)}:
             shown[label] = dg.MetadataValue.json(hashes)
@@ -34,6 +37,18 @@ def describe(graph: Graph, step: Step, artifact: Artifact) -> dict[str, Any]:
         shown["rows_by_table"] = dg.MetadataValue.json(
             {name: entry["rows"] for name, entry in tables.items()}
         )
-    for name, value in manifest.summary.items():
-        shown[name] = dg.MetadataValue.json(value) if isinstance(value, dict | list) else value
-    return shown
+    for source in sorted({name.partition("/")[0] for name in read}):
+        shown[f"from {source}"] = dg.MetadataValue.asset(dg.AssetKey([graph.opened.name, source]))
+    return shown | {name: _displayed(name, value) for name, value in manifest.summary.items()}
+
+
+def _displayed(name: str, value: Any) -> Any:
+    if name == "clauses" and value:
+        columns = dict.fromkeys(("name", "observed", "relation", "threshold", "reason", "guard"), "string")
+        rows = [dg.TableRecord({column: _text(clause[column]) for column in columns}) for clause in value]
+        return dg.MetadataValue.table(rows, dg.TableSchema.from_name_type_dict(columns))
+    return dg.MetadataValue.json(value) if isinstance(value, dict | list) else value
+
+
+def _text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else "–" if value is None else str(value)

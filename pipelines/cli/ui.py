@@ -1,32 +1,43 @@
-"""`sigmabench ui`."""
+"""The long-running commands of an operator: `ui` and `worker`."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pipelines.cli.common import command
-from sigmabench.errors import PlatformFault
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True)
-@click.option("--port", default=3000, show_default=True)
-@click.option("--read-only", is_flag=True, help="For auditors: nothing can be launched.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Dagster's UI has no login.")
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--read-only", is_flag=True, help="For auditors: no daemon, and nothing can be launched.")
 @command
 def ui(home: Path, host: str, port: int, read_only: bool) -> dict[str, Any]:
-    """Show the home's seasons in Dagster: lineage, checks and history."""
-    from pipelines.instance import dagster_home
+    """Show the seasons in Dagster, and evaluate trials and finals as they come."""
+    from pipelines.serving import serve_ui
     from sigmabench.home import Home
 
-    environment = os.environ | {"DAGSTER_HOME": str(dagster_home(Home(home)))}
-    arguments = ["-m", "pipelines.definitions", "-h", host, "-p", str(port), *["--read-only"] * read_only]
-    if subprocess.run([sys.executable, "-m", "dagster_webserver", *arguments], env=environment).returncode:
-        raise PlatformFault("Dagster's web server stopped with an error")
-    return {"url": f"http://{host}:{port}"}
+    serve_ui(Home(home), host, port, read_only, lambda line: click.echo(line, err=True))
+    return {"stopped": f"http://{host}:{port}"}
 
 
-COMMANDS = [ui]
+@click.command()
+@click.option("--queue", type=click.Choice(["trials", "agents"]), default="trials", show_default=True)
+@click.option("--slots", type=click.IntRange(1), default=1, show_default=True, help="Steps run side by side.")
+@command
+def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
+    """Work off one of a cluster's queues. It needs SIGMABENCH_BROKER_URL and SIGMABENCH_LEDGER_URL."""
+    from pipelines.serving import require_cluster
+    from sigmabench.home import Home
+
+    require_cluster(Home(home))
+    from pipelines.cluster import run_worker
+
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    run_worker(queue, slots)
+    return {"stopped": queue}
+
+
+COMMANDS = [ui, worker]

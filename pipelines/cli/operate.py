@@ -1,0 +1,85 @@
+"""An operator's repairs: `backfill`, `rescore` and `disqualify`."""
+
+import datetime as dt
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.cli.common import command
+from pipelines.cli.season import opened
+from pipelines.progress import Progress
+
+FAULTS = ("missing", "stale", "damaged", "interrupted", "platform")
+
+task_option = click.option("--task", "tasks", multiple=True, help="Only this task. May be repeated.")
+run_option = click.option("--run", "runs", multiple=True, help="Only this run. May be repeated.")
+reason_option = click.option("--reason", required=True, help="Goes into the ledger.")
+
+
+@click.command()
+@click.argument("season")
+@task_option
+@run_option
+@click.option(
+    "--session",
+    "sessions",
+    multiple=True,
+    type=click.DateTime(["%Y-%m-%d"]),
+    help="Only this trade date's tape and bars. May be repeated.",
+)
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    type=click.Choice(FAULTS, case_sensitive=False),
+    help="Only what is due for this reason. May be repeated.",
+)
+@click.option("--dry-run", is_flag=True, help="List the work, and do none of it.")
+@command
+def backfill(
+    home: Path,
+    season: str,
+    tasks: tuple[str, ...],
+    runs: tuple[str, ...],
+    sessions: tuple[dt.datetime, ...],
+    faults: tuple[str, ...],
+    dry_run: bool,
+) -> dict[str, Any]:
+    """Make what is missing, stale or held up by a fault. It charges nothing and loses no result."""
+    from pipelines.service import backfill
+
+    selection = backfill.Selection(tasks, runs, [str(day.date()) for day in sessions], faults)
+    return backfill.backfill(
+        opened(home, season, reread=True), selection, dry_run=dry_run, progress=Progress()
+    )
+
+
+@click.command()
+@click.argument("season")
+@reason_option
+@task_option
+@run_option
+@command
+def rescore(
+    home: Path, season: str, reason: str, tasks: tuple[str, ...], runs: tuple[str, ...]
+) -> dict[str, Any]:
+    """Score the stored answers again, keep both versions, and list the verdicts that changed."""
+    from pipelines.service import backfill, rescore
+
+    return rescore.rescore(opened(home, season), reason, backfill.Selection(tasks, runs), Progress())
+
+
+@click.command()
+@click.argument("run")
+@reason_option
+@command
+def disqualify(home: Path, run: str, reason: str) -> dict[str, Any]:
+    """Take a run out of the ranking for good. It still counts as an attempt."""
+    from pipelines.service.rescore import disqualify_run
+    from sigmabench.home import Home
+
+    return disqualify_run(Home(home).season_of(run), run, reason)
+
+
+COMMANDS = [backfill, rescore, disqualify]

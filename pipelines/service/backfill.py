@@ -1,0 +1,182 @@
+"""Making a chosen part of what is missing or stale. Nothing fresh is touched, and nothing is charged."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from assets.steps.graph import Graph, State
+from assets.steps.step import Step, artifact_key
+from pipelines.progress import SILENT, Progress
+from pipelines.service.building import build, evaluate
+from pipelines.service.runs import resume_run
+from pipelines.workers import in_workers
+from scoring.tasks import task_name
+from sigmabench.errors import BadInput, PlatformFault
+from sigmabench.home import Home, OpenSeason
+
+
+class Item(NamedTuple):
+    step: Step
+    unit: str
+    fault: str
+    why: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each field that is given narrows it. Within a field, any value matches."""
+
+    tasks: Sequence[str] = ()
+    runs: Sequence[str] = ()
+    sessions: Sequence[str] = ()
+    faults: Sequence[str] = ()
+
+    def checked(self, graph: Graph) -> "Selection":
+        """A name that matches nothing is a slip, and must not pass for "nothing to do"."""
+        season, tasks = graph.opened.season, [task_name(task) for task in self.tasks]
+        if unknown := set(tasks) - set(season.tasks):
+            raise BadInput(f"season {season.name} has no task {min(unknown)}")
+        for run in self.runs:
+            graph.record.run(run)
+        if unknown := set(self.sessions) - set(map(str, graph.worlds[0].calendar.owners)):
+            raise BadInput(f"season {season.name} has no session {min(unknown)}")
+        if self.sessions and (self.tasks or self.runs):
+            raise BadInput(
+                "a session's tape and bars belong to no task or run, so choose by one or the other"
+            )
+        return replace(self, tasks=tasks)
+
+    def covers(self, step: Step, unit: str) -> bool:
+        return (
+            (not self.tasks or step.task in self.tasks)
+            and (not self.runs or unit.partition("/")[0] in self.runs)
+            and (not self.sessions or unit in self.sessions)
+        )
+
+
+def plan(graph: Graph, selection: Selection) -> list[Item]:
+    """What is selected and due, with all that is due behind it, in the order of the work."""
+    items = {artifact_key(item.step.name, item.unit): item for item in _due(graph)}
+    chosen = {
+        key
+        for key, item in items.items()
+        if selection.covers(item.step, item.unit) and (not selection.faults or item.fault in selection.faults)
+    }
+    for key, item in reversed(items.items()):
+        if key in chosen:
+            stored = graph.find(key)
+            chosen |= {
+                *graph.needs(item.step, item.unit),
+                *(stored.manifest.inputs if stored is not None else ()),
+            }
+    # An evaluation goes on to its scorecard, and results to the leaderboard.
+    evaluations = {i.unit for key, i in items.items() if key in chosen and i.step.partitioned_by == "run"}
+    return [
+        item
+        for key, item in items.items()
+        if key in chosen or item.unit in evaluations or (evaluations and item.step.name == "leaderboard")
+    ]
+
+
+def _due(graph: Graph) -> Iterator[Item]:
+    for name, states in graph.states().items():
+        step = graph.steps[name]
+        for unit, state in states.items():
+            # A bundle's hash is stored along with its evaluation.
+            if (
+                state.kind != "fresh"
+                and not name.endswith("_bundles")
+                and (found := _fault(graph, step, unit, state))
+            ):
+                yield Item(step, unit, *found)
+
+
+def _fault(graph: Graph, step: Step, unit: str, state: State) -> tuple[str, str] | None:
+    if step.partitioned_by == "run" and not graph.until_closed(step.window):
+        paused = graph.record.run(unit.partition("/")[0]).paused
+        if paused and paused["by"] == "platform":
+            return "platform", f"the run is paused after a {paused['fault']}"
+        if state.due and graph.record.evaluation(unit).state == "running":
+            return "interrupted", "it was started and has no result"
+    if not state.due:
+        return None
+    stored = graph.find(artifact_key(step.name, unit))
+    return "damaged" if stored is not None and not stored.whole else state.kind, state.why
+
+
+def backfill(
+    opened: OpenSeason, selection: Selection, *, dry_run: bool = False, progress: Progress = SILENT
+) -> dict[str, Any]:
+    graph = Graph(opened)
+    selection = selection.checked(graph)
+    items = plan(graph, selection)
+    if not dry_run:
+        for run in {item.unit.partition("/")[0] for item in items if item.fault == "platform"}:
+            resume_run(opened, run)
+        graph.forget()
+        _make(graph, items, progress)
+    states = graph.states()
+    return {
+        "season": opened.name,
+        "dry_run": dry_run,
+        "work": [
+            {"asset": step.name, "partition": unit or None, "fault": fault, "why": why}
+            | {"now": states[step.name][unit].kind}
+            for step, unit, fault, why in items
+        ],
+        "still_due": sum(1 for _ in _due(graph)),
+    }
+
+
+def _make(graph: Graph, items: Sequence[Item], progress: Progress) -> None:
+    units = defaultdict(list)
+    for item in items:
+        units[item.step.name].append(item.unit)
+    for kind, group in groupby((graph.steps[name] for name in units), lambda step: step.partitioned_by):
+        steps = list(group)
+        if kind == "run":
+            evaluate_runs(graph, list(dict.fromkeys(u for step in steps for u in units[step.name])), progress)
+        elif kind == "session":
+            for step in steps:
+                _make_sessions(graph, step, set(units[step.name]), progress)
+        else:
+            build(graph, steps.__contains__, progress)
+
+
+def _make_sessions(graph: Graph, step: Step, sessions: set[str], progress: Progress) -> None:
+    from pipelines.launch import launch
+
+    with progress.stage(step.name, len(sessions)):
+        # A Dagster run covers an unbroken range of partitions.
+        for wanted, days in groupby(step.units(), sessions.__contains__):
+            if wanted:
+                launch(graph, [step], list(days), on_made=lambda _: progress.advance())
+
+
+def evaluate_runs(graph: Graph, units: Sequence[str], progress: Progress, **options: Any) -> None:
+    """Runs side by side, each one's evaluations in turn. A fault in one run does not hold up the rest."""
+    by_run = defaultdict(list)
+    for unit in units:
+        by_run[unit.partition("/")[0]].append(unit)
+    jobs, faults = [(graph.opened.home.root, run, its, options) for run, its in by_run.items()], []
+    with progress.stage("evaluations", len(jobs)):
+        for run, fault in in_workers(_evaluate_run, jobs):
+            faults += [fault] if fault else []
+            progress.advance(run)
+    graph.forget()
+    if faults:
+        raise PlatformFault("\n".join(faults))
+
+
+def _evaluate_run(
+    root: Path, run: str, units: Sequence[str], options: dict[str, Any]
+) -> tuple[str, str | None]:
+    try:
+        for unit in units:
+            evaluate(Graph(Home(root).season_of(run), run), unit, **options)
+    except PlatformFault as fault:
+        return run, str(fault)
+    return run, None

@@ -1,0 +1,150 @@
+"""Dagster's web server and daemon as child processes of `sigmabench ui`."""
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from pipelines.instance import dagster_home, open_instance
+from sigmabench.errors import BadInput, PlatformFault
+from sigmabench.home import Home
+from sigmabench.records.files import write_text
+
+BROKER_VARIABLE = "SIGMABENCH_BROKER_URL"
+_GRACE_SECONDS = 20
+_PR_SET_PDEATHSIG = 1
+
+
+def serve_ui(home: Home, host: str, port: int, read_only: bool, tell: Callable[[str], object]) -> None:
+    """Serve until SIGINT, SIGTERM or SIGHUP. Only one daemon runs for a home, and none for auditors."""
+    _refuse_taken_port(host, port)
+    if os.environ.get(BROKER_VARIABLE):
+        require_cluster(home)
+    _prepare(home)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stopping.set())
+    with ExitStack() as stack:
+        web = ["dagster_webserver", "-h", host, "-p", str(port), "--dagster-log-level", "warning"]
+        commands = {"web server": web + ["--read-only"] * read_only}
+        if not read_only and stack.enter_context(home.ledger.lease("dagster daemon", wait=False)):
+            commands["daemon"] = ["dagster._daemon", "run", "--log-level", "warning"]
+        elif not read_only:
+            tell("another `sigmabench ui` runs this home's daemon")
+        children = stack.enter_context(_children(home, commands))
+        announced = False
+        while not stopping.wait(0.2):
+            for name, child in children.items():
+                if child.poll() is not None:
+                    raise PlatformFault(f"Dagster's {name} stopped with exit code {child.returncode}")
+            if not announced and (announced := _listening(host, port)):
+                tell(f"serving http://{host}:{port}; stop with Ctrl-C")
+
+
+def require_cluster(home: Home) -> None:
+    """SQLite's locks do not hold across machines, so a trial could be charged or run twice."""
+    if not os.environ.get(BROKER_VARIABLE, "").startswith(("redis://", "rediss://")):
+        raise BadInput(f"{BROKER_VARIABLE} must be the URL of a Redis server, such as redis://host:6379/0")
+    try:
+        import dagster_celery  # noqa: F401
+        from dagster_postgres import PostgresRunStorage
+    except ImportError:
+        raise BadInput("a cluster needs the `cluster` extra: pip install 'sigmabench[cluster]'") from None
+    if home.ledger.engine.dialect.name != "postgresql":
+        raise BadInput("a cluster needs its ledger on Postgres; set SIGMABENCH_LEDGER_URL")
+    with open_instance(home) as instance:
+        storage = instance.run_storage
+        if not isinstance(getattr(storage, "_storage", instance).run_storage, PostgresRunStorage):
+            raise BadInput(
+                f"{dagster_home(home) / 'dagster.yaml'}: a cluster needs Dagster's storage on Postgres; "
+                "see deploy/dagster.yaml"
+            )
+
+
+def _refuse_taken_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.getaddrinfo(host, port)[0][0]).close()
+    except OSError as error:
+        raise BadInput(f"cannot listen on {host}:{port}: {error.strerror}; choose another --port") from None
+
+
+def _listening(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
+
+
+def _prepare(home: Home) -> None:
+    """Create Dagster's tables before two processes try to, and show staleness even with no daemon."""
+    from assets.staleness import report_staleness
+    from assets.steps.graph import Graph
+
+    with open_instance(home) as instance:
+        for season in home.season_names():
+            # The definitions report a season that cannot be read.
+            with suppress(Exception):
+                report_staleness(Graph(home.season(season)), instance)
+
+
+@contextmanager
+def _children(home: Home, commands: dict[str, list[str]]) -> Iterator[dict[str, "subprocess.Popen[bytes]"]]:
+    folder = dagster_home(home)
+    # Dagster puts the working directory first on the import path, where any `assets` folder would win.
+    location = {
+        "module_name": "pipelines.definitions",
+        "location_name": "sigmabench",
+        "working_directory": str(Path(__file__).resolve().parents[1]),
+    }
+    write_text(folder / "workspace.yaml", json.dumps({"load_from": [{"python_module": location}]}))
+    environment = {
+        "DAGSTER_HOME": str(folder),
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        "SIGMABENCH_HOME": str(home.root),
+    }
+    prctl, children = ctypes.CDLL(None).prctl, {}
+    try:
+        for name, command in commands.items():
+            children[name] = subprocess.Popen(
+                [sys.executable, "-m", *command, "-w", "workspace.yaml"],
+                cwd=folder,
+                env=os.environ | environment,
+                stdin=subprocess.DEVNULL,
+                stdout=sys.stderr,
+                start_new_session=True,
+                preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+            )
+        yield children
+    finally:
+        _stop(list(children.values()))
+
+
+def _stop(children: list["subprocess.Popen[bytes]"]) -> None:
+    """End each child's process group: its code server and Dagster runs too.
+
+    Sandboxes are in other groups and follow their hosts. Killed first, they would fail an entrant's trial.
+    """
+
+    def reached(number: int) -> bool:
+        alive = False
+        for child in children:
+            child.poll()
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, number)
+                alive = True
+        return alive
+
+    reached(signal.SIGTERM)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while reached(0) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    reached(signal.SIGKILL)
+    for child in children:
+        child.wait()
