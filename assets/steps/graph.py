@@ -11,7 +11,7 @@ from assets.steps.leaderboard import leaderboard_step
 from assets.steps.pack import pack_step
 from assets.steps.report import report_step
 from assets.steps.series import series_steps
-from assets.steps.step import Step, artifact_key
+from assets.steps.step import WHOLE, Step, artifact_key
 from assets.steps.ticks import tick_steps
 from scoring.tasks import get_task
 
@@ -79,7 +79,16 @@ class Graph(Context):
             return state
         if absent := next((key for key in self.needs(step, unit) if self.find(key) is None), None):
             return State("waiting", step.waiting(unit) or f"{absent} has not been built")
-        return State("waiting", why) if (why := step.waiting(unit)) else state
+        why = step.waiting(unit) or self._until_entered(step)
+        return State("waiting", why) if why else state
+
+    def _until_entered(self, step: Step) -> str | None:
+        """A vendor file is read only once it is listed, and so in the ledger of a frozen season."""
+        for listing in (self.steps[dep] for dep in step.deps if dep.endswith("vendor_files")):
+            stored = self.find(listing.name)
+            if stored is None or self._own_state(listing, WHOLE) is not FRESH or not listing.settled(stored):
+                return f"{listing.name} must be built first"
+        return None
 
     def states(self) -> dict[str, dict[str, State]]:
         """Every unit's state, by step, with staleness carried through the whole graph."""

@@ -169,8 +169,9 @@ def _unfinished(record: Record, run_id: str) -> Run:
     run = record.run(run_id)
     if run.ended:
         raise Refused(f"run {run_id} is {run.ended['state']}")
-    if run.window in record.closed:
-        raise Refused(f"the season is closed, so run {run_id} can no longer be held back or withdrawn")
+    # An entrant can watch the market as the test unfolds, and must not withdraw a claim that is going wrong.
+    if run.final:
+        raise Refused(f"run {run_id} has declared its final, which cannot be held back or withdrawn")
     return run
 
 

@@ -52,7 +52,7 @@ def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
 
 
 def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
-    """Go on with a window as it is, although its data fails a check. Later faults still stop it."""
+    """Go on with a window as it is, although it fails a check. Later faults still stop it."""
     reports = [report for world in Graph(opened).worlds if (report := world.quality_errors(window))]
     if not reports:
         raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")

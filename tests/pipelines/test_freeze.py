@@ -85,6 +85,9 @@ def test_a_correction_rebuilds_what_depends_on_it_and_replays_for_free(frozen, o
     assert stale["E1_validation_scorecard"] == f"{run}/1: E1_validation_answers/{run}/1 is stale"
     assert not [name for name in stale if name.startswith(("train", "test")) or name.endswith("_fit")]
 
+    graph = Graph(frozen.opened)
+    assert graph.state(graph.steps["validation_tape"], "2026-12-07").kind == "waiting"
+
     assert frozen("season", "build", "tiny")["evaluated"] == [f"{run}/1"]
     changed = {key for key, content in contents(frozen).items() if before[key] != content}
     assert changed == {

@@ -60,6 +60,7 @@ def test_a_run_from_start_to_final(frozen, tmp_path):
     assert frozen("final", run, 2, *CLAIM)["state"] == frozen("final", run, 2, *CLAIM)["state"] == "scoring"
     assert "has declared" in frozen("final", run, 2, *CLAIM[:-1], 2, code=2)["error"]
     assert "has declared" in frozen("submit", run, constant, code=2)["error"]
+    assert "withdrawn" in frozen("run", "cancel", run, code=2)["error"]
     assert kinds(frozen, run).count("final_declared") == 1
 
 
