@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from assets.presence import present
 from scoring.calibration.batches import code_version
 from scoring.calibration.catalogue import CALIBRATED
 from scoring.calibration.measure import Spread, calibrate, in_turn
@@ -53,7 +54,8 @@ def calibration_assets(home: Home, spread: Spread = in_turn) -> list[dg.AssetsDe
     def asset(context: dg.AssetExecutionContext, config: CalibrationConfig) -> Iterator[Any]:
         wanted = [task for task, key in keys.items() if key in context.selected_asset_keys]
         try:
-            calibrate(root, wanted, config.worlds, spread)
+            with present(Home(root), context.instance, context.run_id):
+                calibrate(root, wanted, config.worlds, spread)
         except SigmabenchError as error:
             raise dg.Failure(str(error), allow_retries=False) from error
         for task, key in keys.items():

@@ -1,5 +1,6 @@
 """The unit of work and of resuming: one fit on train, and the test windows that it serves."""
 
+import gc
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -93,7 +94,6 @@ def code_version(task: str) -> str:
     return f"{VERSION}.{RULES_VERSION}.{get_task(task).version}"
 
 
-@cache
 def rule_hash(task: str) -> str:
     settings = season().model_dump(mode="json", exclude={"tasks", "tracks", "limits", "data"})
     return hash_value([code_version(task), settings, settings_of(task).model_dump(mode="json")])
@@ -102,6 +102,7 @@ def rule_hash(task: str) -> str:
 def play_batch(home_root: Path, batch: Batch, players: Mapping[str, Sequence[str]]) -> None:
     """Judge the named strategies of each task in every world of a batch, and store the verdicts."""
     started, series = time.process_time(), batch.series
+    gc.collect()  # The last batch's windows hold their ticks in reference cycles.
     secret = derive(b"calibration", series.name, batch.worlds[0])
     simulator = Simulator(series.world, seed=secret, size=SIZE, season=season())
     train = simulator.market("train")

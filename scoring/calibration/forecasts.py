@@ -17,7 +17,7 @@ from scoring.forecasts.har import qlike
 from scoring.forecasts.rows import answer_table, contract_numbers, rows_by_contract
 from scoring.horizon import horizon_ends
 from scoring.task import Case
-from scoring.trading.players.habits import GUARDED_T, PASSING_T
+from scoring.trading.players.habits import GUARDED_T
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
 from sigmabench.simulate import PLANTED, World
@@ -53,6 +53,11 @@ def _lognormal(sigma: float, keep: float = 0.0) -> Sizes:
     return sizes
 
 
+def _scattered(sigma: float) -> Sizes:
+    """The sizes of `_lognormal`, drawn anew for each row: steady over a session, and equal under any loss."""
+    return lambda sessions, rng: np.exp(sigma * rng.standard_normal(len(sessions)) - sigma**2 / 2)
+
+
 def _perturbed(line: pl.DataFrame, variances: Floats, noise: Floats) -> pl.DataFrame:
     """The expected loss rises in proportion to `variances`: exactly for QLIKE, nearly so for log loss."""
     values = line.to_numpy(order="fortran").T * np.exp(np.sqrt(variances) * noise + variances / 2)
@@ -79,7 +84,7 @@ def _pair(
     return Strategy(name, description, play)
 
 
-def _staked(case: Case, market: Market, gains: Floats, passing_t: float, restarts: bool) -> Floats:
+def _staked(case: Case, market: Market, gains: Floats, *, restarts: bool) -> Floats:
     """Each row's stake, given the scored rows' gains. Only a horizon in bars outlasts its session."""
     scored, sessions = case.baselines["rows"]["scored"].to_numpy(), _sessions(market)
     known = sessions
@@ -88,7 +93,7 @@ def _staked(case: Case, market: Market, gains: Floats, passing_t: float, restart
         known = sessions[closes.searchsorted(ends, side="right") - 1]
     row_gains = np.zeros(len(scored))
     row_gains[scored] = gains
-    return stakes(row_gains, sessions, known, passing_t, restarts=restarts)
+    return stakes(row_gains, sessions, known, GUARDED_T, restarts=restarts)
 
 
 def _losses(case: Case, line: pl.DataFrame) -> Floats:
@@ -100,16 +105,21 @@ def _losses(case: Case, line: pl.DataFrame) -> Floats:
     return qlike(outcomes, line.to_series().to_numpy()[rows], table["floor"].to_numpy()[rows])
 
 
-def _staking(name: str, description: str, passing_t: float, *, restarts: bool = False) -> Strategy:
-    """The textbook with slight noise, against the textbook itself."""
+def _copies_once_ahead(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
+    line = case.baselines["textbook"]
+    noises = rng.standard_normal((2, line.width, len(line)), dtype=np.float32)
+    own, other = (_perturbed(line, np.array(NOISE), noise) for noise in noises)
+    playing = _staked(case, market, _losses(case, other) - _losses(case, own), restarts=False)
+    answers = _perturbed(line, np.array(NOISE), np.where(playing, *noises))
+    return replace(case, baselines={**case.baselines, "textbook": other}), answers
 
-    def play(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
-        line = case.baselines["textbook"]
-        noise = rng.standard_normal((line.width, len(line)), dtype=np.float32)
-        gains = _losses(case, line) - _losses(case, _perturbed(line, np.array(STAKE**2), noise))
-        return case, _perturbed(line, (STAKE * _staked(case, market, gains, passing_t, restarts)) ** 2, noise)
 
-    return Strategy(name, description, play)
+def _raises_the_stakes(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
+    line = case.baselines["textbook"]
+    noise = rng.standard_normal((line.width, len(line)), dtype=np.float32)
+    gains = _losses(case, line) - _losses(case, _perturbed(line, np.array(STAKE**2), noise))
+    sizes = STAKE * _staked(case, market, gains, restarts=True)
+    return case, _perturbed(line, sizes**2, noise)
 
 
 _SKEWED, _PERSISTENT = _lognormal(1.0), _lognormal(0.5, keep=0.3)
@@ -125,18 +135,25 @@ EQUALS = [
         shared=True,
     ),
     _pair("skewed", "Both lines have a few very bad sessions.", _SKEWED, _SKEWED),
-    _pair("rare bad sessions", "Usually better than a steady rival, at times far worse.", _SKEWED, _steady),
+    _pair(
+        "rare bad sessions",
+        "Usually better than a steady rival, at times far worse.",
+        _SKEWED,
+        _scattered(1.0),
+    ),
     _pair("correlated sessions", "Both lines have good and bad spells.", _PERSISTENT, _PERSISTENT),
     _pair(
         "rare disasters",
         "Better than a steady rival in most months, and no better in all.",
         _lognormal(1.5),
-        _steady,
+        _scattered(1.5),
     ),
     _pair("long spells", "Both lines have spells that are deeper and last longer.", _SPELLS, _SPELLS),
-    _staking("copies once ahead", "Adds noise to the textbook until it would pass, then none.", PASSING_T),
-    _staking(
-        "raises the stakes", "The same, from dust, tripling the noise while behind.", GUARDED_T, restarts=True
+    Strategy(
+        "copies once ahead", "As good as its rival until it would pass, then the same.", _copies_once_ahead
+    ),
+    Strategy(
+        "raises the stakes", "The textbook with dust, which triples while it is behind.", _raises_the_stakes
     ),
 ]
 
@@ -218,7 +235,7 @@ def _fades_once_ahead(case: Case, market: Market, rng: Generator, *, restarts: b
     """Each environment is scaled on its own, so it keeps a trace of noise for those still to come."""
     table, forecasts = case.baselines["rows"], _random(case, market, rng)
     gains = (forecasts * table["outcome"].to_numpy() / _scale(case) ** 2)[table["scored"].to_numpy()]
-    return forecasts * np.maximum(_staked(case, market, gains, GUARDED_T, restarts), 1e-12)
+    return forecasts * np.maximum(_staked(case, market, gains, restarts=restarts), 1e-12)
 
 
 STRATEGIES: dict[str, list[Strategy]] = {

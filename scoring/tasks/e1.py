@@ -25,7 +25,7 @@ starts at the close, so a typical answer is near 1e-6. Hours that reach a break 
 The metric is the mean QLIKE loss, y/f − ln(y/f) − 1, with outcome y and forecast f floored at the square \
 of a half-tick return. The last hour's variance scores 0 % and the outcome itself 100 %. To pass, beat a \
 seasonal HAR model in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. Two \
-guards also ask for a mean gain of at least 0.002, and for p < 0.075 once correlation between sessions is \
+guards also ask for a mean gain of at least 0.002, and for p < 1/30 once correlation between sessions is \
 allowed for. `self.info.task["har"]` holds that model as fitted on train."""
 
 

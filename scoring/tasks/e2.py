@@ -34,7 +34,7 @@ next weekend, roll or window end.
 The metric is the mean log loss in nats, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat driftless \
 Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 \
-of 8 contracts. Two guards also ask for a mean gain of at least 0.002, and for p < 0.075 once correlation \
+of 8 contracts. Two guards also ask for a mean gain of at least 0.002, and for p < 1/30 once correlation \
 between sessions is allowed for."""
 
 
