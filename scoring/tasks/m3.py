@@ -161,8 +161,10 @@ TASK = Task(
     title="Pick one of 2,000 strategies",
     description=(
         "The family is 250 published rules (crossover, breakout, mean reversion and order flow) on each of "
-        "eight contracts. `pick(family)` is called once, before any tick of the window. `family` has one "
-        "entry for each strategy in `id`, `contract`, `kind`, `lookback` and `parameter`, and its results "
+        "eight contracts: 125 signals, each followed (`direction` +1) and opposed (-1). "
+        "`pick(family)` is called once, before any tick of the window. `family` has one "
+        "entry for each strategy in `id`, `contract`, `kind`, `lookback`, `parameter` and `direction`, "
+        "and its results "
         "on train in `sharpe`, `deflated_z`, `net`, `gross`, `volatility` and `turnover`. "
         "Return a pair: an id, and your forecast of "
         "that strategy's Sharpe ratio of hourly net profit, not annualised. The metric is the rank of that "

@@ -1,4 +1,4 @@
-"""M3's published family: 250 rules, each run on every contract. A rule holds -1, 0 or +1 position."""
+"""M3's published family: 125 signals, traded both ways on every contract. Positions are -1, 0 or +1."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -34,17 +34,19 @@ class Rule(NamedTuple):
     lookback: int
     parameter: float
     """The fast mean's bars, the bars to hold a breakout, or the z-score at which to enter."""
+    direction: int
+    """+1 takes the position that the kind describes, and -1 the opposite one."""
 
 
 class FamilySettings(Settings):
-    crossover_slow: Lengths = (40, 50, 60, 80, 100, 130, 160, 200, 300, 400)
-    crossover_fast: Lengths = (2, 3, 5, 8, 12, 20, 30)
+    crossover_slow: Lengths = (40, 60, 80, 130, 200, 300, 400)
+    crossover_fast: Lengths = (2, 5, 12, 20, 30)
     breakout_lookbacks: Lengths = (10, 15, 20, 30, 40, 60, 80, 120, 160, 240)
-    breakout_holds: Lengths = (20, 30, 45, 65, 100, 150)
+    breakout_holds: Lengths = (20, 45, 100)
     reversion_lookbacks: Lengths = (20, 30, 40, 60, 80, 100, 140, 200, 280, 400)
-    reversion_entries: Entries = (1.0, 1.25, 1.5, 1.75, 2.0, 2.5)
+    reversion_entries: Entries = (1.0, 1.5, 2.0)
     flow_lookbacks: Lengths = (5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
-    flow_entries: Entries = (0.25, 0.5, 1.0, 1.5, 2.0, 2.5)
+    flow_entries: Entries = (0.5, 1.0, 2.0)
 
     def rules(self) -> list[Rule]:
         grids = {
@@ -53,18 +55,32 @@ class FamilySettings(Settings):
             "mean_reversion": product(self.reversion_lookbacks, self.reversion_entries),
             "order_flow": product(self.flow_lookbacks, self.flow_entries),
         }
-        return [Rule(kind, bars, float(value)) for kind, grid in grids.items() for bars, value in grid]
+        # A family that leans one way fills its top tenth with near-copies whenever the market leans with it.
+        return [
+            Rule(kind, bars, float(value), direction)
+            for kind, grid in grids.items()
+            for bars, value in grid
+            for direction in (1, -1)
+        ]
 
 
 def positions(closes: Closes, rules: Sequence[Rule]) -> NDArray[np.int8]:
     """Rules × closes. A rule is flat until it has seen its lookback."""
+    rows = {signal: row for row, signal in enumerate(dict.fromkeys(rule[:3] for rule in rules))}
+    held = _signals(closes, list(rows))[[rows[rule[:3]] for rule in rules]]
+    held *= np.array([rule.direction for rule in rules], np.int8)[:, None]
+    return held
+
+
+def _signals(closes: Closes, signals: Sequence[tuple[str, int, float]]) -> NDArray[np.int8]:
+    """The positions in direction +1 of each kind, lookback and parameter."""
     level, flow = closes.level, closes.flow
-    held = np.zeros((len(rules), len(level)), np.int8)
+    held = np.zeros((len(signals), len(level)), np.int8)
     average = cache(lambda bars: trailing_mean(level, bars))
     records = cache(lambda: _closes_below(level) - _closes_below(-level))
     row = 0
-    for (kind, bars), group in groupby(rules, lambda rule: rule[:2]):
-        parameters = np.array([rule.parameter for rule in group])
+    for (kind, bars), group in groupby(signals, lambda signal: signal[:2]):
+        parameters = np.array([parameter for _, _, parameter in group])
         out, row = held[row : (stop := row + len(parameters))], stop
         if bars > len(level):
             continue

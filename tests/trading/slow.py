@@ -166,7 +166,7 @@ def all_events(seed, thresholds):
     return sorted(found, key=lambda event: event[0].closes[event[1]]["call"])
 
 
-def rule_positions(kind, lookback, parameter, levels, flows):
+def rule_positions(kind, lookback, parameter, direction, levels, flows):
     held, position, age = [], 0, 0
 
     def sign(value):
@@ -197,7 +197,7 @@ def rule_positions(kind, lookback, parameter, levels, flows):
                 position = sign(pull)
             elif sign(pull) != position:
                 position = 0
-        held.append(position)
+        held.append(direction * position)
     return held
 
 

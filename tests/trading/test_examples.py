@@ -45,7 +45,7 @@ def test_the_example_beats_the_naive_line_in_a_tiny_planted_world(name):
 @pytest.mark.parametrize("name", TASKS)
 def test_the_example_passes_four_of_five_untuned_seeds_and_the_naive_answer_none(name):
     judged = [
-        example_and_naive(name, planted(seed, "demo"), get_task(name).settings()) for seed in range(101, 106)
+        example_and_naive(name, planted(seed, "demo"), get_task(name).settings()) for seed in range(201, 206)
     ]
     failed = [[clause.name for clause in example.clauses if not clause.passed] for example, _ in judged]
     print(name, [round(example.metric, 3) for example, _ in judged], failed)

@@ -35,6 +35,14 @@ def test_the_family_is_250_different_rules_of_four_kinds():
     }
 
 
+def test_the_family_favours_no_direction():
+    market = awkward()["test"]
+    held = positions(closes_by_contract(market.calls, market.season)[0], RULES)
+    assert {rule._replace(direction=-rule.direction) for rule in RULES} == set(RULES)
+    assert held.any()
+    assert not held.sum(axis=0).any()
+
+
 def test_the_hash_names_the_rules():
     train, published = awkward()["train"].head(2), case_of("M3").fitted["facts"]["family_sha256"]
     assert M3.fit(train, M3.settings())["facts"]["family_sha256"] == published
@@ -48,7 +56,7 @@ def test_every_rule_matches_a_loop():
         assert own.tolist() == slow_positions(contracts_of(0)[0], rule), rule
 
 
-@pytest.mark.parametrize("pick", [3, 75, 250 + 131, 250 + 197])
+@pytest.mark.parametrize("pick", [3, 74, 250 + 131, 250 + 196])
 def test_fills_sharpe_ratio_and_rank_match_a_loop(pick):
     case, own = case_of("M3"), contracts_of(0)[pick // 250]
     calls = [close["call"] for close in own.closes]

@@ -20,8 +20,8 @@ def _line(case: Case, market: Market, rng: Generator, *, name: str) -> int:
 
 
 def _cheapest(case: Case, market: Market, rng: Generator, *, kind: str) -> int:
-    """Of one kind, the strategy whose costs on train were smallest beside its risk."""
-    burden = pl.when(pl.col("kind") == kind, pl.col("volatility") > 0).then(
+    """Of one kind in direction +1, the strategy whose costs on train were smallest beside its risk."""
+    burden = pl.when(pl.col("kind") == kind, pl.col("direction") == 1, pl.col("volatility") > 0).then(
         (pl.col("gross") - pl.col("net")) / pl.col("volatility")
     )
     return case.fitted["family"].select(burden.arg_min()).item() or 0
@@ -31,8 +31,8 @@ def _pooled_pick(case: Case, market: Market, rng: Generator) -> int:
     """Gross Sharpe ratios pooled over contracts and over similar rules, less each strategy's own costs."""
     gross = (pl.col("gross") / pl.col("volatility")).fill_nan(0)
     costs = ((pl.col("gross") - pl.col("net")) / pl.col("volatility")).fill_nan(np.inf)
-    by_rule = gross.mean().over("kind", "lookback", "parameter")
-    by_lookback = gross.mean().over("kind", "lookback")
+    by_rule = gross.mean().over("kind", "direction", "lookback", "parameter")
+    by_lookback = gross.mean().over("kind", "direction", "lookback")
     return case.fitted["family"].select(((by_rule + by_lookback) / 2 - costs).arg_max()).item()
 
 
