@@ -50,7 +50,9 @@ class RemoteDesk:
 
     def resume(self, run: str) -> dict[str, Any]:
         self._client.post(f"{address('run', run)}/resume")
-        return self._wait(run, lambda shown: any(trial["status"] in _UNDER_WAY for trial in shown["trials"]))
+        with suppress(NotFound):
+            self.await_agent(run)
+        return self._await_trials(run, slice(None))
 
     def cancel(self, run: str) -> dict[str, Any]:
         return dict(self._client.post(f"{address('run', run)}/cancel"))
@@ -63,9 +65,7 @@ class RemoteDesk:
             )
             if trial["status"] in _UNDER_WAY:
                 index = trial["trial"] - 1
-                trial = self._wait(run, lambda shown: shown["trials"][index]["status"] in _UNDER_WAY)[
-                    "trials"
-                ][index]
+                trial = self._await_trials(run, slice(index, index + 1))["trials"][index]
         return dict(trial)
 
     def final(
@@ -95,17 +95,47 @@ class RemoteDesk:
     def pack_folder(self, season: str, run: str | None) -> Path:
         return Path(self.pack(season, run, None)["pack"])
 
+    def start_agent(self, run: str, bundle: Path | None, model: str | None) -> dict[str, Any]:
+        asked = {"bundle": self._upload(run, bundle)[0] if bundle else None, "model": model}
+        return dict(self._client.post(f"{address('run', run)}/agent", asked))
+
+    def await_agent(self, run: str, *, resume: bool = False) -> dict[str, Any]:
+        if resume and self.show_agent(run)["state"] == "paused":
+            self._client.post(f"{address('run', run)}/resume")
+        return self._poll(
+            f"{address('run', run)}/agent", lambda job: job["state"] in (*_UNDER_WAY, "interrupted")
+        )
+
+    def show_agent(self, run: str) -> dict[str, Any]:
+        return dict(self._client.get(f"{address('run', run)}/agent"))
+
+    def agent_output(self, run: str) -> str:
+        return str(self._client.get(f"{address('run', run)}/agent/output")["output"])
+
+    def agent_calls(self, run: str, number: int | None) -> Any:
+        return self._client.get(
+            f"{address('run', run)}/agent/calls" + ("" if number is None else f"/{number}")
+        )
+
     def _is_own(self, entrant: str | None) -> bool:
         return not entrant or " ".join(entrant.split()).casefold() == self._login.entrant.casefold()
 
-    def _wait(self, run: str, busy: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+    def _poll(self, path: str, busy: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
         began = time.monotonic()
-        while True:
-            shown: dict[str, Any] = self._client.get(address("run", run), patience=LONG_PATIENCE)
-            if shown["state"] == "paused" or not busy(shown):
-                break
+        while busy(shown := self._client.get(path, patience=LONG_PATIENCE)):
             time.sleep(min(0.1 + (time.monotonic() - began) / 20, _LONGEST_POLL_SECONDS))
-        if shown["at_fault"] == "platform":
+        return dict(shown)
+
+    def _await_trials(self, run: str, which: slice) -> dict[str, Any]:
+        """The run, once those trials are done or it is paused."""
+
+        def some_are(shown: dict[str, Any], *statuses: str) -> bool:
+            return any(trial["status"] in statuses for trial in shown["trials"][which])
+
+        shown = self._poll(
+            address("run", run), lambda now: now["state"] != "paused" and some_are(now, *_UNDER_WAY)
+        )
+        if shown["at_fault"] == "platform" and some_are(shown, "faulted", *_UNDER_WAY):
             raise PlatformFault(
                 f"run {run} met a platform fault.\n"
                 f"Nothing is charged for it. Go on with `sigmabench run resume {run}`."

@@ -67,7 +67,7 @@ def _deflated(card: Card, trials: int, sharpes: list[float]) -> Card:
     if (own := card.get("sharpe")) is None or own["probabilistic_sharpe"] is None:
         return card
     spread = variance(sharpes) if len(sharpes) > 1 else 1 / own["n_obs"]
-    search = {"n_trials": trials, "trial_variance": spread}
+    search: dict[str, Any] = {"n_trials": trials, "trial_variance": spread}
     moments = {name: own[name] for name in ("n_obs", "skew", "kurtosis")}
     deflation = {
         "deflation_threshold": stats.expected_max_sharpe(n_trials=trials, trial_variance=spread),

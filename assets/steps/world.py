@@ -63,7 +63,8 @@ class World:
 
     @cached_property
     def _setting_hashes(self) -> dict[str, str]:
-        values = self.season.model_dump(mode="json") | {"secret": self.key("commitment").hex()}
+        values = self.season.model_dump(mode="json")
+        values["secret"] = self.key("commitment").hex()
         tasks = {f"tasks.{name}": settings for name, settings in values["tasks"].items()}
         return {table: hash_value(value) for table, value in (values | tasks).items()}
 

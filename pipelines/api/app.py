@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from pipelines.api import run_routes, season_routes
+from pipelines.api import agent_routes, run_routes, season_routes
 from pipelines.api.gate import SPEC, Gate
 from pipelines.api.models import ProblemDetails
 from pipelines.api.problems import MEDIA_TYPE
@@ -26,7 +26,7 @@ def create_app(home: Home, quotas: Quotas) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with server.trials.running():
+        with server.trials.running(), server.jobs.running():
             yield
 
     app = FastAPI(
@@ -51,6 +51,7 @@ def create_app(home: Home, quotas: Quotas) -> FastAPI:
     app.state.server = server
     app.include_router(season_routes.router)
     app.include_router(run_routes.router)
+    app.include_router(agent_routes.router)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=JSON_BYTES)
     app.add_middleware(Gate, home=home, keys=server.keys, quotas=quotas)
     app.openapi()["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema()

@@ -11,29 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipelines.api.problems import log
-from pipelines.service.trials import work_off
 from pipelines.workers import worker_pool
 from sigmabench.home import Home
-from sigmabench.records.runs import Evaluation, Run
+from sigmabench.records.runs import Run
 
 _SWEEP_SECONDS = 15
-
-
-def waiting_trials(run: Run) -> list[Evaluation]:
-    return [] if run.paused else [trial for trial in run.trials if trial.unfinished]
-
-
-def evaluate_next(root: Path, run_id: str) -> bool:
-    """Evaluate a run's first waiting trial, and return whether it got done."""
-    opened = Home(root).season_of(run_id)
-    if not (waiting := waiting_trials(opened.run(run_id))):
-        return False
-    with opened.home.ledger.lease(f"{run_id} trials", wait=False) as free:
-        if not free:
-            # Someone else is at it. Waiting for them would take this worker from other runs.
-            return False
-    work_off(opened, run_id, up_to=int(waiting[0].name))
-    return not opened.run(run_id).evaluation(waiting[0].name).unfinished
 
 
 class Backlog:

@@ -7,7 +7,7 @@ from typing import Any
 
 from assets.steps.evaluations import result_key
 from pipelines.api.access import Access
-from pipelines.service import results, runs
+from pipelines.service import agents, results, runs
 from scoring.tasks import get_task
 from sigmabench.home import OpenSeason
 from sigmabench.records.runs import FINAL, Run
@@ -15,7 +15,7 @@ from sigmabench.records.runs import FINAL, Run
 # Before release, every other field is null.
 _SEALED_CARD = {
     *("run", "task", "entrant", "track", "state", "released", "disqualified"),
-    *("trials", "bundle", "season", "data", "claim", "declaration"),
+    *("trials", "bundle", "season", "data", "claim", "declaration", "model", "tokens"),
 }
 _SEALED_ROW = {"task", "track", "data", "attempts", "disqualified", "placebo_rate"}
 _HOUR = 3600 * 10**9
@@ -34,8 +34,17 @@ def own_run(opened: OpenSeason, run_id: str) -> dict[str, Any]:
         scoring = {"state": "scoring", "at_fault": None, "next": f"sigmabench scorecard {run_id}"}
         return shown | scoring | {"reason": run.disqualified}
     if shown["at_fault"] == "platform":
-        return shown | {"reason": run.disqualified or "a platform fault"}
+        # A pause's `reason` is written for the entrant, and its `fault` is not.
+        return shown | {"reason": run.disqualified or (run.paused or {}).get("reason", "a platform fault")}
     return shown
+
+
+def own_job(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    job = agents.show_job(opened, run_id)
+    if job["at_fault"] == "platform":
+        shown = own_run(opened, run_id)
+        return job | {name: shown[name] for name in ("reason", "at_fault")}
+    return job
 
 
 def own_runs(access: Access, opened: OpenSeason) -> list[dict[str, Any]]:

@@ -33,6 +33,11 @@ class NewFinal(Body):
     interval: list[float] = Field(min_length=2, max_length=2, description="95 %, for the hidden value.")
 
 
+class NewAgentJob(Body):
+    bundle: Digest | None = Field(None, description="The agent. Without one, the built-in harness.")
+    model: Word | None = Field(None, description="The name of one of the entrant's model endpoints.")
+
+
 class ProblemDetails(BaseModel):
     type: str
     title: str
@@ -124,3 +129,26 @@ class Run(RunSummary):
 class ResultFile(BaseModel):
     name: str
     media_type: str
+
+
+class ModelEndpoint(BaseModel):
+    name: str
+    protocol: str
+    model: str
+
+
+class AgentJob(BaseModel):
+    # Its counts of calls and tokens are the entrant's own, and pass as the gateway gives them.
+    model_config = ConfigDict(extra="allow")
+
+    run: str
+    state: str = Field(description="queued, running, interrupted, paused, finished, failed or cancelled.")
+    reason: str | None
+    at_fault: str | None
+    bundle: str
+    endpoint: str | None
+
+
+class AgentOutput(BaseModel):
+    run: str
+    output: str

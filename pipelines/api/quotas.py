@@ -17,3 +17,5 @@ class Quotas:
     bundles: int = 3000
     """Bundles stored in one season."""
     stored_mb: int = 20_000
+    agent_jobs: int = 2
+    """At work at a time, over all entrants. Each entrant has one at most."""

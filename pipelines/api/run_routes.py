@@ -9,7 +9,7 @@ from pipelines.api import disclosure, models
 from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
 from pipelines.api.starts import start_once
 from pipelines.api.uploads import Uploads
-from pipelines.service import runs, trials
+from pipelines.service import agents, runs, trials
 from sigmabench.errors import NotFound
 
 router = new_router("runs")
@@ -50,14 +50,15 @@ def resume_run(access: Caller, server: TheServer, run: str) -> Any:
     opened = access.season_of(run)
     if not disclosure.held_in_hidden_window(opened.run(run)):
         runs.resume_run(opened, run)
-        server.trials.wake(run)
+        server.wake(opened.run(run))
     return disclosure.own_run(opened, run)
 
 
 @router.post("/runs/{run}/cancel", response_model=models.Run, **_AS_GIVEN)
-def cancel_run(access: Caller, run: str) -> Any:
+def cancel_run(access: Caller, server: TheServer, run: str) -> Any:
     """End the run for good. It still counts as an attempt."""
     runs.end_run(opened := access.season_of(run), run)
+    server.wake(opened.run(run))
     return disclosure.own_run(opened, run)
 
 
@@ -81,6 +82,7 @@ async def submit_trial(
 
     def charge() -> dict[str, Any]:
         opened = access.season_of(run)
+        agents.refuse_if_agents(opened.run(run))
         Uploads(opened, access.key.owner).get(asked.bundle)
         return trials.charge(opened, run, asked.bundle, key)
 
@@ -113,6 +115,7 @@ async def declare_final(access: Caller, server: TheServer, run: str, asked: mode
 
     def declare() -> dict[str, Any]:
         opened = access.season_of(run)
+        agents.refuse_if_agents(opened.run(run))
         if asked.bundle:
             Uploads(opened, access.key.owner).get(asked.bundle)
         result = trials.declare_final(opened, run, **asked.model_dump())

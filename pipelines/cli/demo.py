@@ -22,9 +22,7 @@ def demo(home: Path, size: str) -> Output:
 
     def print_demo() -> None:
         show_leaderboard(rows)
-        click.echo(
-            f"It is all in {home}. Try: sigmabench scorecard demo-H1-1, sigmabench ui"
-        )
+        click.echo(f"It is all in {home}. Try: sigmabench scorecard demo-H1-1, sigmabench ui")
 
     return Output(rows, print_demo)
 

@@ -26,6 +26,7 @@ _GRACE_SECONDS = 5
 @click.option("--checks", type=_COUNT, default=Quotas.checks, help="Free checks at a time, for each entrant.")
 @click.option("--bundles", type=_COUNT, default=Quotas.bundles, help="Stored for each entrant and season.")
 @click.option("--stored-mb", type=_COUNT, default=Quotas.stored_mb, help="Their size in all, unpacked.")
+@click.option("--agent-jobs", type=_COUNT, default=Quotas.agent_jobs, help="At work at a time, in all.")
 @command
 def serve(
     home: Path,

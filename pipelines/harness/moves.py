@@ -24,7 +24,8 @@ def read_move(reply: str) -> Move:
     reply = reply.replace("\r\n", "\n")
     blocks = [(info.strip(), body) for _, info, body in _BLOCK.findall(reply)]
     prose = _BLOCK.sub(lambda block: block[3] if block[2].strip().lower() in ("", "json") else "", reply)
-    action = None
+    # A block that is never closed was cut off, and nothing in it is an action.
+    prose, action = re.split(r"^```", prose, flags=re.MULTILINE)[0], None
     for text in _OBJECT.findall(prose):
         with suppress(ValueError, RecursionError):
             if "action" in (found := json.loads(text)):

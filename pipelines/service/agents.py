@@ -14,7 +14,7 @@ OWN_HARNESS_TRACK = "own-harness"
 def queue_job(
     opened: OpenSeason, run_id: str, bundle: str | None, model: str | None, *, own_model: bool = False
 ) -> dict[str, Any]:
-    """Log a job for a stored bundle, or without one for the built-in harness. Repeating it changes nothing."""
+    """Log a job for a stored bundle, or without one for the built-in harness. Repeating it is harmless."""
     from pipelines.harness.packing import store_harness
     from pipelines.service.trials import _refuse_unless_open, _refuse_until_ready
 

@@ -8,7 +8,7 @@ from sandbox.gateway.journal import Journal
 from sigmabench.errors import NotFound
 from sigmabench.home import OpenSeason
 from sigmabench.records.files import write_text
-from sigmabench.records.hashing import hash_value
+from sigmabench.records.hashing import hash_file, hash_value
 from sigmabench.records.runs import Run
 
 QUEUED, STARTED, ENDED = "agent_job_queued", "agent_job_started", "agent_job_ended"
@@ -57,14 +57,19 @@ class AgentJob:
         write_text(self.folder / "seconds", f"{seconds:.1f}", durable=True)
 
     def figures(self) -> dict[str, Any]:
-        journal = self.journal()
-        totals = journal.totals()
+        totals = self.journal().totals()
         return {
             **{name: self.terms[name] for name in ("harness", "model", "protocol")},
             **totals,
             "over_budget": totals["tokens"] > self.track.model_tokens,
             "seconds": self.seconds,
-            "calls_hash": hash_value([asdict(call) for call in journal.calls]),
+        }
+
+    def hashes(self) -> dict[str, Any]:
+        """What ties the job's folder to the ledger."""
+        return {
+            "calls_hash": hash_value([asdict(call) for call in self.journal().calls]),
+            "outputs": {file.name: hash_file(file) for file in self.folder.glob("output-*.txt")},
         }
 
     def append(self, kind: str, /, **data: Any) -> None:

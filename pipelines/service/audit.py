@@ -9,6 +9,7 @@ from typing import Any
 from assets.steps.graph import Graph
 from pipelines.progress import SILENT, Progress
 from pipelines.service import audit_files, audit_ledger
+from pipelines.service.audit_agents import check_agent_jobs
 from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_home import LEDGER, DamagedLedger, ReadOnlyHome
 from pipelines.service.audit_ledger import Stored
@@ -99,6 +100,7 @@ def _check_against_ledger(
     audit_ledger.check_freeze(found, opened, record, stored)
     audit_ledger.check_bundles(found, opened, opened.home.ledger.events(opened.name))
     audit_ledger.check_results(found, opened, record, stored)
+    check_agent_jobs(found, opened, record)
     whole = [audit_files.check_vendor_files(found, w, base, record, stored, scratch) for w in graph.worlds]
     steps = list(graph.steps.values())
     if rebuild:

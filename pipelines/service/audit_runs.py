@@ -102,7 +102,7 @@ def _differing_rows(kept: pl.DataFrame, made: pl.DataFrame) -> str | None:
     if kept.shape != made.shape or kept.columns != made.columns:
         return f"{len(kept):,} answers are stored, and the replay gave {len(made):,}"
     differs = pl.DataFrame([kept[name].ne_missing(made[name]) for name in kept.columns])
-    rows = differs.select(pl.any_horizontal(pl.all())).to_series().arg_true() if kept.width else []
+    rows = differs.select(pl.any_horizontal(pl.all())).to_series().arg_true().to_list() if kept.width else []
     return (
         f"{len(rows):,} of {len(kept):,} answers differ, from number {rows[0] + 1} on" if len(rows) else None
     )

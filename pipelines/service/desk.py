@@ -43,23 +43,27 @@ class LocalDesk:
         return self.show_run(run)
 
     def resume(self, run: str) -> dict[str, Any]:
+        from pipelines.service import agents
         from pipelines.service.runs import resume_run
         from pipelines.service.trials import work_off
 
         resume_run(opened := self.home.season_of(run), run)
         work_off(opened, run)
+        agents.work(opened, run)
         return self.show_run(run)
 
     def cancel(self, run: str) -> dict[str, Any]:
+        from pipelines.service import agents
         from pipelines.service.runs import end_run
 
-        end_run(self.home.season_of(run), run)
+        end_run(opened := self.home.season_of(run), run)
+        agents.work(opened, run)
         return self.show_run(run)
 
     def submit(self, run: str, bundle: Path, key: str | None) -> dict[str, Any]:
         from pipelines.service.trials import submit, take_bundle
 
-        opened = self.home.season_of(run)
+        opened = self._without_agent(run)
         return submit(opened, run, take_bundle(opened, bundle), key)
 
     def final(
@@ -73,7 +77,7 @@ class LocalDesk:
     ) -> dict[str, Any]:
         from pipelines.service.trials import declare_final, take_bundle
 
-        opened = self.home.season_of(run)
+        opened = self._without_agent(run)
         digest = take_bundle(opened, bundle) if bundle else None
         return declare_final(
             opened, run, trial=trial, bundle=digest, edge=edge, effect=effect, interval=interval
@@ -108,3 +112,43 @@ class LocalDesk:
         from pipelines.service.runs import run_pack
 
         return run_pack(self._season(season), run)
+
+    def start_agent(self, run: str, bundle: Path | None, model: str | None) -> dict[str, Any]:
+        """Only queues the job."""
+        from pipelines.service.agents import queue_job
+        from pipelines.service.trials import take_bundle
+
+        opened = self.home.season_of(run)
+        return queue_job(opened, run, take_bundle(opened, bundle) if bundle else None, model)
+
+    def await_agent(self, run: str, *, resume: bool = False) -> dict[str, Any]:
+        from pipelines.service import agents
+        from pipelines.service.runs import resume_run
+
+        opened = self.home.season_of(run)
+        if resume and self.show_agent(run)["state"] == "paused":
+            resume_run(opened, run)
+        agents.work(opened, run)
+        return self.show_agent(run)
+
+    def show_agent(self, run: str) -> dict[str, Any]:
+        from pipelines.service.agents import show_job
+
+        return show_job(self.home.season_of(run), run)
+
+    def agent_output(self, run: str) -> str:
+        from pipelines.service.agents import job_output
+
+        return job_output(self.home.season_of(run), run)
+
+    def agent_calls(self, run: str, number: int | None) -> Any:
+        from pipelines.service.agents import job_call, job_calls
+
+        opened = self.home.season_of(run)
+        return job_calls(opened, run) if number is None else job_call(opened, run, number)
+
+    def _without_agent(self, run: str) -> Any:
+        from pipelines.service.agents import refuse_if_agents
+
+        refuse_if_agents((opened := self.home.season_of(run)).run(run))
+        return opened

@@ -55,7 +55,8 @@ def resolved(season: Season, source: str) -> Season:
 def write_placebo(source: OpenSeason, name: str | None) -> Path:
     """The placebo reads the same vendor files, and flips their moves with a secret of its own."""
     name = name or f"{source.name}-placebo"
-    values = source.season.model_dump() | {"name": name, "twin": None}
+    values = source.season.model_dump()
+    values.update(name=name, twin=None)
     values["data"]["secret"] = None
     values["simulation"] = {"world": "placebo", "placebo_of": source.name}
     season = validated(Season, values, "--name")

@@ -76,7 +76,7 @@ def _forward_is_over(opened: OpenSeason) -> bool:
 
 
 def close(opened: OpenSeason, window: str | None = None) -> dict[str, Any]:
-    """Take no more entries. By default the test closes, and the forward window too once its data is all in."""
+    """Take no more entries. By default the test closes, and the forward window once its data is in."""
     known = hidden_windows(opened)
     windows = [window] if window else [w for w in known if w == "test" or _forward_is_over(opened)]
     with opened.home.ledger.writing(opened.name) as chain:

@@ -11,7 +11,7 @@ _NEXT = {"draft": "season freeze", "frozen": "season close", "closed": "season r
 
 def season_status(graph: Graph) -> dict[str, Any]:
     opened, record = graph.opened, graph.record
-    assets = []
+    assets: list[dict[str, Any]] = []
     for name, states in graph.states().items():
         if not states:
             continue
@@ -51,7 +51,8 @@ def _quality(graph: Graph) -> list[dict[str, Any]]:
             findings = world.findings(window)
             for check, severity in dict.fromkeys((finding.check, finding.severity) for finding in findings):
                 found = [f for f in findings if (f.check, f.severity) == (check, severity)]
-                first = f"{found[0].session} {found[0].contract}: {found[0].message}"
+                where = " ".join(str(part) for part in (found[0].session, found[0].contract) if part)
+                first = f"{where}: {found[0].message}".removeprefix(": ")
                 rows.append(
                     {
                         "window": world.name(window),

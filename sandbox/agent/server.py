@@ -93,7 +93,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def handle(self) -> None:
-        self._unread = 0
+        self._unread, self._complete = 0, False
         # A stream that ends without its last chunk tells the client that it broke.
         with suppress(ConnectionError, BrokenReply):
             self.handle_one_request()
@@ -163,9 +163,10 @@ class _Handler(BaseHTTPRequestHandler):
             yield piece
 
     def _listening(self) -> bool:
+        """A client that hangs up on a stream's last event has had its reply."""
         events = select.poll()
         events.register(self.connection, select.POLLRDHUP)
-        return not events.poll(0)
+        return self._complete or not events.poll(0)
 
     def _refuse(self, rejection: Rejected) -> None:
         # A client reads no reply until it has sent all that it meant to.
@@ -179,13 +180,12 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**headers, "transfer-encoding": "chunked", "connection": "close"}.items():
             self.send_header(name, value)
         self.end_headers()
-        for piece in reply:
+        for piece, self._complete in reply:
             self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
 
 
 def _whole(status: int, value: Any, headers: Mapping[str, str] | None = None) -> Reply:
     reply = Reply()
     reply.begin(status, headers=headers)
-    reply.add(json.dumps(value, default=str).encode())
-    reply.end()
+    reply.end(json.dumps(value, default=str).encode())
     return reply

@@ -1,5 +1,6 @@
 """Where the gateway may connect: public https addresses, and the local origins that the operator lists."""
 
+import re
 import socket
 from collections.abc import Collection
 from ipaddress import IPv6Address, ip_address, ip_network
@@ -9,6 +10,7 @@ import httpx
 from sigmabench.errors import BadInput, Refused
 
 _PORTS = {"http": 80, "https": 443}
+_HOST = re.compile(rb"[\w.:-]{1,253}")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NOT_PUBLIC = tuple(
     map(
@@ -35,10 +37,9 @@ def parse_url(text: str) -> httpx.URL:
     """No message quotes the text: people paste keys into URLs."""
     try:
         url = httpx.URL(text.strip())
-        host = url.host
     except (httpx.InvalidURL, UnicodeError):
         raise BadInput("the URL cannot be read; it looks like https://HOST/v1") from None
-    if url.scheme not in _PORTS or not host or not 0 < port_of(url) < 2**16:
+    if url.scheme not in _PORTS or not _HOST.fullmatch(url.raw_host) or not 0 < port_of(url) < 2**16:
         raise BadInput("the URL must look like https://HOST/v1")
     if url.userinfo or url.query or url.fragment:
         raise BadInput("the URL must hold no user name, password, query or fragment")

@@ -37,7 +37,7 @@ class Gateway:
         self._changed = threading.Condition()
         self._in_flight: dict[int, Reply] = {}
         self._listeners: dict[int, Callable[[], bool]] = {}
-        """For each call that this attempt has asked for, whether its reply has gone or is going to a client."""
+        """For each call that this attempt has asked for, whether a client has its reply or awaits it."""
         self._faults: list[str | None] = []
         self._closed = False
         self.crash: Exception | None = None
@@ -114,8 +114,7 @@ class Gateway:
     def _replay(self, call: Call) -> Reply:
         reply = Reply()
         reply.begin(200, streamed=call.streamed, headers={"idempotent-replayed": "true"})
-        reply.add(self._journal.path(call, "reply").read_bytes())
-        reply.end()
+        reply.end(self._journal.path(call, "reply").read_bytes())
         return reply
 
     def _send(
@@ -141,7 +140,7 @@ class Gateway:
         reserved = request.input_bound + output * request.choices
         call = Call(len(self._journal.calls) + 1, time.time_ns(), key, digest, reserved, reserved)
         body = request.forwarded(output)
-        self._journal.keep(call, "request", body)
+        call.sent = self._journal.keep(call, "request", body)
         self._journal.save(call)
         self._journal.calls.append(call)
         reply = self._in_flight[call.number] = Reply()
@@ -154,14 +153,14 @@ class Gateway:
         self, call: Call, request: Request, body: bytes, headers: Mapping[str, str], reply: Reply
     ) -> None:
         # A copy, so that the budget counts the whole reservation until the outcome is on disk.
-        outcome, cut = replace(call), False
+        outcome, cut, last = replace(call), False, b""
         try:
             with provider.post(self._endpoint, self._local, body, headers) as response:
                 outcome.status = response.status_code
                 if response.is_success:
-                    self._read_answer(outcome, request, response, reply)
+                    last = self._read_answer(outcome, request, response, reply)
                 else:
-                    self._read_error(outcome, response, reply)
+                    last = self._read_error(outcome, response, reply)
         except provider.Unreachable as error:
             outcome.state, outcome.tokens, outcome.fault = (
                 "failed",
@@ -172,32 +171,36 @@ class Gateway:
             # The message may quote a header.
             outcome.fault, cut = f"the provider's reply broke off ({type(error).__name__})", reply.begun
         if not reply.begun:
-            reply.add(json.dumps(Rejected(502, "provider_fault", str(outcome.fault)).body).encode())
+            last = json.dumps(Rejected(502, "provider_fault", str(outcome.fault)).body).encode()
             reply.begin(502)
-        self._settle(outcome, reply)
-        reply.end(whole=not cut)
+        # The last piece waits for this, so that whoever has a reply finds it recorded and settled.
+        self._settle(outcome, reply.content + last)
+        reply.end(last, whole=not cut)
 
-    def _read_answer(self, call: Call, request: Request, response: httpx.Response, reply: Reply) -> None:
+    def _read_answer(self, call: Call, request: Request, response: httpx.Response, reply: Reply) -> bytes:
         tally = Tally(self._endpoint.protocol)
         call.streamed = "text/event-stream" in response.headers.get("content-type", "")
         if call.streamed:
             reply.begin(200, streamed=True)
-            for event in provider.events(response):
+            for last in provider.events(response):
+                usage_alone = tally.read_event(last)
+                if tally.whole:
+                    break
                 # A client that did not ask for the usage chunk would trip over its empty choices.
-                if not tally.read_event(event) or request.wants_usage:
-                    reply.add(self._without_key(event))
+                if request.wants_usage or not usage_alone:
+                    reply.add(self._without_key(last))
         else:
-            tally.read_body(content := b"".join(provider.pieces(response)))
+            tally.read_body(last := b"".join(provider.pieces(response)))
             if tally.whole:
-                reply.add(self._without_key(content))
                 reply.begin(200)
         if not tally.whole:
             raise httpx.RemoteProtocolError("the reply is not whole")
         call.state = "answered"
         if usage := tally.usage:
             call.usage, call.tokens = usage._asdict(), usage.input + usage.output
+        return self._without_key(last)
 
-    def _read_error(self, call: Call, response: httpx.Response, reply: Reply) -> None:
+    def _read_error(self, call: Call, response: httpx.Response, reply: Reply) -> bytes:
         status = response.status_code
         call.state, call.tokens = "refused" if status in _REQUESTS_OWN_FAULTS else "failed", 0
         if call.state == "failed":
@@ -205,10 +208,11 @@ class Gateway:
             cause = ": redirects are not followed" if status < 400 else causes.get(status, "")
             call.fault = f"the provider answered {status}{cause}"
         # A refusal of the key often quotes part of it.
-        if status >= 400 and status not in (401, 403):
-            reply.add(self._without_key(b"".join(provider.pieces(response))))
-            wait = response.headers.get("retry-after", "")
-            reply.begin(status, headers={"retry-after": wait} if wait.isascii() and wait.isdigit() else {})
+        if status < 400 or status in (401, 403):
+            return b""
+        content, wait = b"".join(provider.pieces(response)), response.headers.get("retry-after", "")
+        reply.begin(status, headers={"retry-after": wait} if wait.isascii() and wait.isdigit() else {})
+        return self._without_key(content)
 
     def _without_key(self, content: bytes) -> bytes:
         if len(key := self._endpoint.key) >= _SHORTEST_SECRET:
@@ -216,13 +220,12 @@ class Gateway:
                 content = content.replace(spelling.encode(), b"[key]")
         return content
 
-    def _settle(self, call: Call, reply: Reply) -> None:
+    def _settle(self, call: Call, content: bytes) -> None:
         with self._changed:
             if self._in_flight.pop(call.number, None) is None:
                 return
             try:
-                call.reply = hashlib.sha256(content := reply.content).hexdigest()
-                self._journal.keep(call, "reply", content)
+                call.reply = self._journal.keep(call, "reply", content)
                 self._journal.save(call)
                 self._journal.calls[call.number - 1] = call
             except OSError as error:

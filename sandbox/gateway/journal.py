@@ -1,5 +1,6 @@
 """A job's model calls on disk. Each is written before it is sent, so no crash can forget a charge."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -22,12 +23,14 @@ class Call:
     tokens: int
     """What is charged: the reservation, until the provider has reported."""
     state: str = "unknown"
-    """answered; refused, for the request's own sake; failed, at the provider; or unknown, with no whole reply."""
+    """answered; refused, as a bad request; failed, at the provider; or unknown, with no whole reply."""
     status: int | None = None
     streamed: bool = False
     usage: dict[str, int] | None = None
+    sent: str | None = None
+    """The hash of what the provider got."""
     reply: str | None = None
-    """The reply's hash."""
+    """The hash of what the agent got."""
     fault: str | None = None
 
 
@@ -46,9 +49,11 @@ class Journal:
     def save(self, call: Call) -> None:
         write_text(self.path(call, "call.json"), json.dumps({"format": FORMAT} | asdict(call)), durable=True)
 
-    def keep(self, call: Call, part: str, content: bytes) -> None:
+    def keep(self, call: Call, part: str, content: bytes) -> str:
+        """Returns the content's hash."""
         with replacing(self.path(call, part), durable=True) as draft:
             draft.write_bytes(content)
+        return hashlib.sha256(content).hexdigest()
 
     def path(self, call: Call, part: str) -> Path:
         return self._folder / f"{call.number:08}.{part}"

@@ -30,7 +30,7 @@ def _tls() -> ssl.SSLContext:
 def post(
     endpoint: Endpoint, local: Collection[str], body: bytes, given: Mapping[str, str]
 ) -> Iterator[httpx.Response]:
-    """Yields the reply with its body unread. `given` are the agent's headers, of which little is passed on."""
+    """Yields the reply with its body unread. Of the agent's headers, `given`, one is passed on."""
     url = parse_url(endpoint.url.rstrip("/") + PROTOCOLS[endpoint.protocol].path)
     try:
         addresses = checked_addresses(url, local)

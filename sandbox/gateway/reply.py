@@ -34,8 +34,9 @@ class Reply:
             self._pieces.append(piece)
             self._changed.notify_all()
 
-    def end(self, *, whole: bool = True) -> None:
+    def end(self, last: bytes = b"", *, whole: bool = True) -> None:
         with self._changed:
+            self._pieces.append(last)
             self._whole = whole
             self._changed.notify_all()
 
@@ -45,7 +46,8 @@ class Reply:
                 self._changed.wait()
             return self._head
 
-    def __iter__(self) -> Iterator[bytes]:
+    def __iter__(self) -> Iterator[tuple[bytes, bool]]:
+        """Yields each piece, and whether it completes the reply."""
         sent = 0
         while True:
             with self._changed:
@@ -54,7 +56,7 @@ class Reply:
                 new, whole = self._pieces[sent:], self._whole
             sent += len(new)
             if joined := b"".join(new):
-                yield joined
+                yield joined, bool(whole)
             if whole:
                 return
             if whole is not None:

@@ -32,7 +32,7 @@ class Meter:
         return [entry.name for entry in self._proc.iterdir() if entry.name.isdigit()]
 
     def stirring(self) -> bool:
-        """Whether any thread but process 1's is running or may wake. One that waits in the kernel stops next."""
+        """Whether any thread but process 1's runs or may wake. One deep in the kernel stops on return."""
         threads = (
             f"{pid}/task/{thread}" for pid in self.pids() if pid != "1" for thread in self._threads(pid)
         )

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from scoring.calibration import forecast_doubling as doubling
 from scoring.calibration import forecast_skill as skill
@@ -58,7 +59,7 @@ def _scattered(sigma: float) -> Sizes:
     return lambda sessions, rng: np.exp(sigma * rng.standard_normal(len(sessions)) - sigma**2 / 2)
 
 
-def _perturbed(line: pl.DataFrame, variances: Floats, noise: Floats) -> pl.DataFrame:
+def _perturbed(line: pl.DataFrame, variances: Floats, noise: NDArray) -> pl.DataFrame:
     """The expected loss rises in proportion to `variances`: exactly for QLIKE, nearly so for log loss."""
     values = line.to_numpy(order="fortran").T * np.exp(np.sqrt(variances) * noise + variances / 2)
     return answer_table((values / values.sum(axis=0) if line.width > 1 else values).T, line.columns)
@@ -73,6 +74,7 @@ def _pair(
         line, sessions = case.baselines["textbook"], _sessions(market)
 
         def draw(sizes: Sizes) -> pl.DataFrame:
+            errors: NDArray
             if shared:
                 errors = rng.standard_normal((line.width, sessions.max(initial=0) + 1))[:, sessions]
             else:
@@ -110,14 +112,14 @@ def _copies_once_ahead(case: Case, market: Market, rng: Generator) -> tuple[Case
     noises = rng.standard_normal((2, line.width, len(line)), dtype=np.float32)
     own, other = (_perturbed(line, np.array(NOISE), noise) for noise in noises)
     playing = _staked(case, market, _losses(case, other) - _losses(case, own), restarts=False)
-    answers = _perturbed(line, np.array(NOISE), np.where(playing, *noises))
+    answers = _perturbed(line, np.array(NOISE), np.where(playing, noises[0], noises[1]))
     return replace(case, baselines={**case.baselines, "textbook": other}), answers
 
 
 def _raises_the_stakes(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
     line = case.baselines["textbook"]
     noise = rng.standard_normal((line.width, len(line)), dtype=np.float32)
-    gains = _losses(case, line) - _losses(case, _perturbed(line, np.array(STAKE**2), noise))
+    gains = np.subtract(_losses(case, line), _losses(case, _perturbed(line, np.array(STAKE**2), noise)))
     sizes = STAKE * _staked(case, market, gains, restarts=True)
     return case, _perturbed(line, sizes**2, noise)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from scoring.forecasts.profiles import Running, daily_profile
 from scoring.forecasts.realised import Clock
@@ -20,8 +21,8 @@ class Pace(TypedDict):
     """Of a constant and of the log slowness of each span of recent bars."""
 
 
-def _log_slowness(usual_bars: Floats, bars: Floats | int) -> Floats:
-    ratio = np.maximum(usual_bars / bars, np.exp(-_LARGEST_LOG_RATIO))
+def _log_slowness(usual_bars: Floats, bars: ArrayLike) -> Floats:
+    ratio = np.maximum(np.divide(usual_bars, bars), np.exp(-_LARGEST_LOG_RATIO))
     return np.minimum(np.log(ratio), _LARGEST_LOG_RATIO)
 
 

@@ -38,7 +38,7 @@ def _plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, str]
         ),
         (
             "The hit rate that pays for it",
-            "One half, plus the round trip over twice the mean absolute move.",
+            "One half, plus the round trip over twice the mean move. Above 100 % nothing pays.",
             lines("break_even_curve", report["curve_bars"], "bars held", "break-even hit rate, %", 100),
         ),
         (

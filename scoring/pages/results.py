@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from statistics import median_low
 from typing import Any
 
 import polars as pl
@@ -23,9 +24,10 @@ from sigmabench.market.calendar import Calendar, Session
 
 Card = Mapping[str, Any]
 TABLE = "leaderboard.csv"
+_OUTLIER = 3
 _COLUMNS = (
     *("task", "track", "rank", "entrant", "run", "data", "metric", "score", "effect", "effect_low"),
-    *("effect_high", "unit", "passed", "provisional", "passes", "attempts", "placebo_rate", "tie_p_value"),
+    *("effect_high", "unit", "passed", "provisional", "passes", "attempts", "placebo_rate", "mcs_p_value"),
     *("claim_rank", "claim_score", "coverage", "width", "false_alarms", "detections", "timing", "model"),
 )
 
@@ -58,7 +60,7 @@ def add_results(pages: Pages, results: Results) -> None:
     for task in map(get_task, pages.season.tasks):
         window = sessions(task.final_window)
         cards = [card for card in results.cards if card["task"] == task.name]
-        view = {
+        view: dict[str, Any] = {
             "task": task,
             "sealed": task.final_window not in results.released,
             "waiting": "pending" if task.final_window == "forward" else "sealed",
@@ -79,6 +81,7 @@ def add_results(pages: Pages, results: Results) -> None:
     windows = [
         {"name": name, "span": span, "sessions": len(sessions(name))}
         for name, span in pages.season.windows.spans.items()
+        if name != "forward" or any(view["task"].final_window == name for view in tasks)
     ]
     everyone = [card["entrant"] for card in results.cards] + [entry.entrant for entry in results.entries]
     pages.add(
@@ -115,12 +118,15 @@ def _board(
         {
             **row,
             **dict(zip(("effect_low", "effect_high"), row["effect_interval"] or (None, None), strict=True)),
-            "tie_p_value": ties.p_values.get(row["run"]),
+            "mcs_p_value": ties.p_values.get(row["run"]),
             "placebo_rate": results.placebo_rates.get(task.name),
         }
         for row in rows
     ]
-    scale = Scale([0, *(row[name] for row in shown for name in ("effect", "effect_low", "effect_high"))])
+    ends = [[row[name] or 0 for name in ("effect", "effect_low", "effect_high")] for row in shown]
+    # One disastrous entry must not squeeze all the others into a dot.
+    floor = -_OUTLIER * median_low([max(map(abs, row)) for row in ends if any(row)] or [0])
+    scale = Scale([0, *(max(value, floor) for row in ends for value in row)])
     return {"track": track, "rows": shown, "scale": scale, "no_ties": ties.why_not}
 
 

@@ -1,5 +1,6 @@
 """Which entrants on a board cannot be told from the best: the Model Confidence Set of their finals."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -50,9 +51,21 @@ def find_ties(
         ]
     )
     if period == "day":
-        table /= np.where((spread := table.std(axis=0)) > 0, spread, 1)
+        table = table / np.where((spread := table.std(axis=0)) > 0, spread, 1)
     try:
         found = stats.model_confidence_set(-table, rng=rng, size=level, block=None if period == "day" else 1)
     except BadInput as error:
         return Ties({}, str(error))
-    return Ties(dict(zip(gains, found.p_values, strict=True)))
+    return Ties({run: max(found.p_values[i], _bonferroni(table, i)) for i, run in enumerate(gains)})
+
+
+def _bonferroni(gains: np.ndarray, own: int) -> float:
+    """The t-test against the rival that beats a column most clearly, allowing for every pair.
+
+    The bootstrap takes its standard errors as known. Alone, on 29 sessions of 40 equally good entrants,
+    it drops one of them half the time. So the larger p-value counts, as in the session test.
+    """
+    lead = gains - gains[:, [own]]
+    rival = np.argmax(lead.mean(axis=0) / np.where((spread := lead.std(axis=0)) > 0, spread, np.inf))
+    p_value = stats.diebold_mariano(-gains[:, own], -gains[:, rival], alternative="two-sided").p_value
+    return 1.0 if p_value is None else min(1.0, math.comb(gains.shape[1], 2) * p_value)

@@ -42,7 +42,7 @@ def signed(value: float | None) -> str:
 
 
 def percent(value: float | None, decimals: int = 1) -> str:
-    return MISSING if value is None else f"{100 * value:z,.{decimals}f}\u00a0%".replace("-", "−")
+    return MISSING if value is None else f"{100 * value:z,.{decimals}f} %".replace("-", "−")
 
 
 def interval(ends: Sequence[float] | None) -> str:
@@ -74,7 +74,7 @@ def as_text(cell: Any) -> Any:
 
 
 class Scale:
-    """Places values along a strip, in per cent of its width."""
+    """Places values along a strip, in per cent of its width. Those beyond it stand at its ends."""
 
     MARGIN = 4
 
@@ -84,4 +84,4 @@ class Scale:
 
     def __call__(self, value: float) -> float:
         share = (value - self._low) / self._span if self._span else 0.5
-        return round(self.MARGIN + share * (100 - 2 * self.MARGIN), 2)
+        return round(min(100, max(0, self.MARGIN + share * (100 - 2 * self.MARGIN))), 2)

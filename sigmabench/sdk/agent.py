@@ -54,7 +54,7 @@ class Research:
         return _ask("evaluate", candidate, key=key)
 
     def wait(self, trial: Trial | int) -> Trial:
-        """A trial's feedback, once it is finished. A rejected candidate has no trial, and comes back as is."""
+        """A trial's feedback, once it is finished. A rejection has no trial, and comes back as it is."""
         if isinstance(trial, Mapping) and trial["trial"] is None:
             return trial
         while (found := _ask("trial", trial=_number(trial)))["status"] in _UNFINISHED:
@@ -75,7 +75,7 @@ class Research:
         claim = {"edge": bool(edge), "effect": float(effect), "interval": list(map(float, interval))}
         if isinstance(final, str | os.PathLike):
             return _ask("finish", final, **claim)
-        return _ask("finish", trial=_number(final), **claim)
+        return _ask("finish", None, trial=_number(final), **claim)
 
 
 def openai_client(**options: Any) -> "openai.OpenAI":

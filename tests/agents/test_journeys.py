@@ -6,6 +6,7 @@ from itertools import product
 
 import pytest
 
+from assets.agents import job_key
 from pipelines.examples_folder import EXAMPLES
 from pipelines.instance import open_instance
 from sandbox.isolation import BACKENDS, problem
@@ -16,7 +17,7 @@ CLAIM = {"action": "claim", "edge": False, "effect": -0.5, "interval": [-2, 1]}
 SCRIPTS = {
     "own": [proposal("1 / 0"), proposal(4e-7), proposal("'text'")],
     "built-in": [
-        '```python explore.py\nfrom pathlib import Path\nprint(Path("/pack/pack.json").exists(), 6 * 7)\n```\n'
+        '```python explore.py\nimport os\nprint(os.path.exists("/pack/pack.json"), 6 * 7)\n```\n'
         '{"action": "explore"}',
         "I forget to act.",
         proposal("1 / 0", action="try", sessions=1),
@@ -52,8 +53,6 @@ def test_from_start_to_scorecard(frozen, monkeypatch, harness, protocol, backend
         path for path in frozen.home.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()
     ]
     with open_instance(frozen.opened.home) as instance:
-        from assets.agents import job_key
-
         assert instance.get_materialized_partitions(job_key("tiny", "E1")) == {run}
 
     for stage in ("close", "score", "release"):

@@ -28,7 +28,7 @@ def in_process(bench, entrant):
 def everything(client, run):
     """The reply of every address in the spec that can be read, by address."""
     names = ("scorecard.json", "trials.json", "test-gains.csv", "validation-gains.csv", "test-fills.csv")
-    known = {"season": "tiny", "run": run, "trial": 1, "path": "pack.json", "bundle": "0" * 64}
+    known = {"season": "tiny", "run": run, "trial": 1, "number": 1, "path": "pack.json", "bundle": "0" * 64}
     paths = [
         path for path, methods in client.get("/openapi.json").json()["paths"].items() if "get" in methods
     ]
@@ -49,7 +49,10 @@ def test_anothers_run_is_answered_like_one_that_does_not_exist(server, constant)
     for method, path in asked:
         body = FINAL if path.endswith("final") else {"bundle": digest}
         real, unreal = (
-            problem(eve.request(method, path.format(run=name, trial=1, name="trials.json"), json=body), 404)
+            problem(
+                eve.request(method, path.format(run=name, trial=1, number=1, name="trials.json"), json=body),
+                404,
+            )
             for name in (run, missing)
         )
         assert real.replace(run, missing) == unreal == f"there is no run {missing}"

@@ -5,6 +5,7 @@ import random
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import httpx
 import pytest
 from fastapi.testclient import TestClient
@@ -158,3 +159,27 @@ def test_a_run_on_postgres(simulated, constant, tmp_path, monkeypatch):
             ada("logout", "--revoke")
         assert sorted(bool(key["revoked"]) for key in simulated("key", "list")) == [False, True]
     assert not (simulated.home / "ledger.sqlite").exists()
+
+
+def test_a_stalled_upload_gives_way(frozen, monkeypatch):
+    monkeypatch.setattr("pipelines.api.uploads.STALL_SECONDS", 1)
+    transport = httpx.ASGITransport(create_app(Home(frozen.home), Quotas(open_requests=1)))
+    headers = {"Authorization": f"Bearer {frozen('key', 'issue', 'ada')['key']}"}
+
+    async def talk():
+        async with httpx.AsyncClient(
+            transport=transport, base_url="http://test/v1", headers=headers
+        ) as client:
+
+            async def body():
+                yield b"PK"
+                meanwhile.append(await client.get("/key"))
+                await anyio.sleep_forever()
+
+            return await client.post("/seasons/tiny/bundles", content=body()), await client.get("/key")
+
+    meanwhile = []
+    stalled, afterwards = anyio.run(talk)
+    problem(stalled, 408)
+    problem(meanwhile[0], 429)
+    assert afterwards.status_code == 200

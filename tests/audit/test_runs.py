@@ -20,7 +20,7 @@ def test_answers_that_the_bundle_never_gave_do_not_reproduce(bench):
     kept = opened.store.get(ANSWERS)
     last = pl.col(kept["answers"].columns[-1])
     answers = kept["answers"].with_columns(
-        pl.when(pl.int_range(pl.len()) == 9).then(last * 2).otherwise(last)
+        pl.when(pl.int_range(pl.len()) == 9).then(last + 1).otherwise(last)
     )
     forged = opened.store.put(ANSWERS, dict(kept) | {"answers": answers}, code="1", inputs={})
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import random
 import shutil
@@ -8,7 +9,11 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from pipelines.service.agents_record import ENDED, QUEUED, AgentJob
 from pipelines.service.audit import verify_season
+from pipelines.service.audit_findings import Findings
+from pipelines.service.audit_ledger import check_chain, check_published
+from sandbox.gateway.journal import Call
 from sigmabench.records.hashing import canonical, hash_value
 from tests.support.crowds import run_sql, seal_again
 
@@ -160,8 +165,6 @@ def test_earlier_versions_are_checked(bench):
 
 
 def test_every_edited_or_deleted_ledger_row_is_named(bench):
-    from pipelines.service.audit_findings import Findings
-    from pipelines.service.audit_ledger import check_chain, check_published
 
     events = bench.opened.home.ledger.events("tiny")
     for row, event in enumerate(events):
@@ -235,3 +238,19 @@ def test_bad_arguments_are_bad_input(bench, tmp_path):
     assert "no home" in bench("audit", "verify", "tiny", "--home", tmp_path / "none", code=2)["error"]
     assert not (tmp_path / "none").exists()
     assert "is not the freeze digest" in str(faults(bench, "--digest", hash_value(0)))
+
+
+def test_an_agent_jobs_model_calls_are_checked(bench):
+    opened, run = bench.opened, "tiny-E1-1"
+    opened.home.ledger.append("tiny", QUEUED, run, harness="built-in", model="mock", protocol="openai")
+    job = AgentJob(opened, run)
+    calls, digest = job.journal(), hashlib.sha256(b"text").hexdigest()
+    calls.save(call := Call(1, 0, None, digest, 900, 900, reply=digest))
+    for part in ("request", "reply"):
+        calls.keep(call, part, b"text")
+    job.append(ENDED, state="finished", **job.figures())
+    assert bench("audit", "verify", "tiny")["checked"]["agent jobs"] == 1
+    change_byte(reply := calls.path(call, "reply"))
+    calls.save(replace(call, tokens=100))
+    found = faults(bench)
+    assert names(found, reply) and names(found, reply.parent)

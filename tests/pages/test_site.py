@@ -44,8 +44,8 @@ def test_a_scorecard_shows_the_stored_figures_and_no_fill_price(crowded):
 
 def test_the_confidence_set_holds_the_equally_good(crowded):
     with (crowded.site / "leaderboard.csv").open(encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row["task"] == "E1" and row["tie_p_value"]]
-    inside = {row["entrant"] for row in rows if float(row["tie_p_value"]) > 0.1}
+        rows = [row for row in csv.DictReader(file) if row["task"] == "E1" and row["mcs_p_value"]]
+    inside = {row["entrant"] for row in rows if float(row["mcs_p_value"]) > 0.1}
     assert len(rows) == 5
     assert {"'=1+1", "copy"} <= inside and not {"middling", '" onx="Ünï'} & inside
 
@@ -65,6 +65,16 @@ def test_ties_sum_hours_by_session_and_compare_days_at_equal_volatility(crowded)
     days, returns = np.arange(500), rng.normal(1, 1, 500)
     found = p_values("day", steady=(days, returns), levered=(days, 4 * (returns + rng.normal(0, 2, 500))))
     assert found["steady"] == 1 and found["levered"] < 0.1
+
+
+def test_equally_good_entrants_stay_in_the_set_on_few_periods():
+    rng = np.random.default_rng(2)
+
+    def all_kept():
+        tables = {str(i): pl.DataFrame({"ts": range(7), "gain": rng.normal(size=7)}) for i in range(10)}
+        return min(find_ties(tables, "problem", [], 0.1, rng).p_values.values()) > 0.1
+
+    assert sum(all_kept() for _ in range(40)) >= 32
 
 
 def test_before_release_no_page_depends_on_any_result(released):

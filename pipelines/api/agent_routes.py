@@ -1,0 +1,50 @@
+"""Agent jobs on the caller's own runs. A job can spend only a model that is registered to its entrant."""
+
+from typing import Any
+
+from pipelines.api import disclosure, models
+from pipelines.api.routing import Caller, TheServer, new_router
+from pipelines.api.uploads import Uploads
+from pipelines.service import agents
+from pipelines.service.models import list_models
+
+router = new_router("agents")
+
+
+@router.get("/models", response_model=list[models.ModelEndpoint])
+def list_own_models(access: Caller) -> Any:
+    """The model endpoints that the organizer has registered to the entrant."""
+    return list_models(access.home, access.key.entrant)
+
+
+@router.post("/runs/{run}/agent", status_code=202, response_model=models.AgentJob)
+def start_agent_job(access: Caller, server: TheServer, run: str, asked: models.NewAgentJob) -> Any:
+    """Queue the run's one agent job. Repeating the same request changes nothing."""
+    opened = access.season_of(run)
+    if asked.bundle:
+        Uploads(opened, access.key.owner).get(asked.bundle)
+    agents.queue_job(opened, run, asked.bundle, asked.model, own_model=True)
+    server.jobs.wake(run)
+    return disclosure.own_job(opened, run)
+
+
+@router.get("/runs/{run}/agent", response_model=models.AgentJob)
+def show_agent_job(access: Caller, run: str) -> Any:
+    return disclosure.own_job(access.season_of(run), run)
+
+
+@router.get("/runs/{run}/agent/output", response_model=models.AgentOutput)
+def show_agent_output(access: Caller, run: str) -> Any:
+    """What the agent has printed."""
+    return {"run": run, "output": agents.job_output(access.season_of(run), run)}
+
+
+@router.get("/runs/{run}/agent/calls")
+def list_model_calls(access: Caller, run: str) -> list[dict[str, Any]]:
+    return agents.job_calls(access.season_of(run), run)
+
+
+@router.get("/runs/{run}/agent/calls/{number}")
+def show_model_call(access: Caller, run: str, number: int) -> dict[str, Any]:
+    """One call with its request and reply."""
+    return agents.job_call(access.season_of(run), run, number)
