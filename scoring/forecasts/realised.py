@@ -30,7 +30,7 @@ class Clock:
     def at(self, times: Int64) -> Floats:
         """The trading minutes gone by at each time."""
         segment = np.searchsorted(self.opens, times, side="right") - 1
-        return self.starts[segment] + (times - self.opens[segment]) / np.float64(MINUTE)
+        return np.add(self.starts[segment], (times - self.opens[segment]) / MINUTE)
 
     @cached_property
     def minute_of_day(self) -> Int64:

@@ -146,7 +146,8 @@ def by_contract(
     axes: "Axes", names: Sequence[str], series: Mapping[str, Sequence[float | None]], x: str, y: str
 ) -> None:
     for (contract, values), colour in zip(series.items(), cycle(COLOURS)):
-        axes.plot(np.array(values, dtype=float), color=colour, linewidth=1.3, label=contract)
+        points = [float("nan") if value is None else value for value in values]
+        axes.plot(points, color=colour, linewidth=1.3, label=contract)
     if len(names) <= 2 * _MOST_TICKS and max(map(len, names), default=0) <= 3:
         axes.set_xticks(range(len(names)), names)
     else:

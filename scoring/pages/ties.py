@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sigmabench import stats
 from sigmabench.errors import BadInput
@@ -44,14 +45,14 @@ def find_ties(
     ]
     periods = np.unique(np.concatenate(keys))
     # A period in which an entrant has no row is one in which it gained nothing.
-    table = np.column_stack(
+    table: NDArray = np.column_stack(
         [
             np.bincount(np.searchsorted(periods, key), frame["gain"].to_numpy(), len(periods))
             for key, frame in zip(keys, gains.values(), strict=True)
         ]
     )
     if period == "day":
-        table = table / np.where((spread := table.std(axis=0)) > 0, spread, 1)
+        table /= np.where((spread := table.std(axis=0)) > 0, spread, 1)
     try:
         found = stats.model_confidence_set(-table, rng=rng, size=level, block=None if period == "day" else 1)
     except BadInput as error:

@@ -46,7 +46,8 @@ def cut_bars(trades: Trades, contract: Contract, threshold_usd: int) -> Int64:
     """Cut unbroken trading into bars: one row each of end row, volume, bought, sold and complete."""
     # Dividing the threshold, rounding up, is exact and keeps the sums far from overflow.
     threshold = -(-threshold_usd * PRICE_SCALE // contract.size)
-    ts, price, size, side = map(_read_only, (trades.ts, trades.price, trades.size, trades.side))
+    columns: list[NDArray] = [trades.ts, trades.price, trades.size, trades.side]
+    ts, price, size, side = map(_read_only, columns)
     return np.array(_cut(ts, price, size, side, threshold), dtype=np.int64).reshape(-1, 5)
 
 
