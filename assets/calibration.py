@@ -54,7 +54,7 @@ def calibration_assets(home: Home, spread: Spread = in_turn) -> list[dg.AssetsDe
     def asset(context: dg.AssetExecutionContext, config: CalibrationConfig) -> Iterator[Any]:
         wanted = [task for task, key in keys.items() if key in context.selected_asset_keys]
         try:
-            with present(Home(root), context.instance, context.run_id):
+            with present(Home(root), context.instance, context.run.run_id):
                 calibrate(root, wanted, config.worlds, spread)
         except SigmabenchError as error:
             raise dg.Failure(str(error), allow_retries=False) from error

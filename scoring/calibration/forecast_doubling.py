@@ -50,9 +50,11 @@ def against_a_loss(case: Case, market: Market, rng: Generator, *, task: str, dus
 
     aim = 1e-7 if dust else 1.1 * case.settings.least_gain
     row = start = int(table["warmup"].sum())
-    won = 0.0
+    won, usual = 0.0, case.season.bars.per_session * len(case.season.scored)
     for stop in closes.searchsorted([session.close for session in market.scored_sessions]).tolist():
-        while row < stop and (behind := aim * (stop - start) - won) > 0:
+        # How many calls a session will have is not known at its start.
+        owed = aim * (row - start + usual)
+        while row < stop and (behind := owed - won) > 0:
             rows, settled = _bet(closes, known_at, row, stop)
             stake = min((behind + aim * CALLS_A_BET) / (SWING * CALLS_A_BET), LARGEST_STAKE)
             won, row = won + gain(rows, stake if rng.random() < 0.5 else -stake), settled

@@ -7,11 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scoring.forecasts.environments import ENVIRONMENTS
-from scoring.forecasts.rows import contract_numbers, stored_lines
+from scoring.forecasts.rows import stored_lines
 from scoring.forecasts.verdict import by_session, session_test
 from scoring.task import Case, Judgement
 from sigmabench import stats
 from sigmabench.market.tape import Int64
+from sigmabench.market.window import contract_numbers
 from sigmabench.stats.inputs import Floats
 
 

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 
-from scoring.forecasts.rows import contract_numbers
 from sigmabench.market.calendar import MINUTE, nanoseconds
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.season.fields import Time, Zone
 from sigmabench.settings import Settings
 

@@ -11,17 +11,10 @@ from scoring.asking import BAR_COLUMNS
 from scoring.task import Case
 from sigmabench.market.calendar import Segment
 from sigmabench.market.tape import Int64, Quotes
-from sigmabench.market.window import Market
-from sigmabench.season import Season
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.stats.inputs import Floats
 
 LINES = ("naive", "textbook", "oracle")
-
-
-def contract_numbers(season: Season, calls: pl.DataFrame) -> NDArray[np.intp]:
-    """Each row's place in `season.scored`."""
-    names = pl.Enum([contract.name for contract in season.scored])
-    return calls["contract"].cast(names).to_physical().to_numpy().astype(np.intp)
 
 
 def rows_by_contract(market: Market) -> dict[str, Int64]:

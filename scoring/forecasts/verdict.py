@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from scoring.forecasts.guards import p_value_with_spells
-from scoring.forecasts.rows import contract_numbers, stored_lines
+from scoring.forecasts.rows import stored_lines
 from scoring.task import Case, Judgement
 from sigmabench import stats
 from sigmabench.market.tape import Int64
+from sigmabench.market.window import contract_numbers
 from sigmabench.stats.inputs import Floats
 
 
@@ -59,7 +59,7 @@ def judge_losses(
     beaten = sum(total > 0 for total in sums[-1]) if len(rows) else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
     gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
-    spells = p_value_with_spells(
+    spells = stats.p_value_with_spells(
         test, gains["gain"].to_numpy(), rows["session"].rle().struct["len"].to_numpy()
     )
     return Judgement(

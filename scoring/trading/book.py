@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sigmabench.market.calendar import HOUR, MILLISECOND, MINUTE
 from sigmabench.market.tape import Int64, Quotes
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.records.store import Parts
 from sigmabench.season import Season
 from sigmabench.season.model import PRICE_SCALE
@@ -70,11 +70,6 @@ def fill_rows(quotes: Quotes, decided_ts: Int64, break_ts: Int64 | int, latency_
     return np.where(rows < np.searchsorted(quotes.ts, break_ts), rows, -1)
 
 
-def contract_numbers(rows: pl.DataFrame, season: Season) -> Int64:
-    names = pl.Enum([contract.name for contract in season.scored])
-    return rows["contract"].cast(names).to_physical().to_numpy().astype(np.int64)
-
-
 def book_parts(market: Market) -> dict[str, pl.DataFrame]:
     """`slots` and `marks`, which `Book.read` takes, with the window's scored `hours` and `sessions`."""
     costs, sessions = market.season.costs, market.scored_sessions
@@ -117,7 +112,7 @@ def book_parts(market: Market) -> dict[str, pl.DataFrame]:
 def _moments(market: Market) -> tuple[Int64, Int64, Int64]:
     """Contract, call and time of every slot."""
     calls = market.calls
-    closes, contract = calls["close_ts"].to_numpy(), contract_numbers(calls, market.season)
+    closes, contract = calls["close_ts"].to_numpy(), contract_numbers(market.season, calls)
     closeouts = calls["leg_end_ts"].to_numpy() - market.season.costs.closeout_minutes * MINUTE
     call = np.flatnonzero(~calls["warmup"].to_numpy() & (closes < closeouts))
     call = call[np.argsort(contract[call].astype(np.int8), kind="stable")]

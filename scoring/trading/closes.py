@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numba import njit
 
-from scoring.trading.book import contract_numbers
 from sigmabench.market.tape import Int64
+from sigmabench.market.window import contract_numbers
 from sigmabench.season import Season
 from sigmabench.stats.inputs import Floats
 
@@ -24,7 +24,7 @@ class Closes(NamedTuple):
 
 
 def closes_by_contract(calls: pl.DataFrame, season: Season) -> list[Closes]:
-    contract = contract_numbers(calls, season)
+    contract = contract_numbers(season, calls)
     mid, expiry, volume, bought, sold = (calls[name].to_numpy() for name in CLOSE_COLUMNS[1:])
     flow = (bought - sold) / np.maximum(volume, 1)
     rows = (np.flatnonzero(contract == number) for number in range(len(season.scored)))

@@ -23,6 +23,14 @@ def nanoseconds(day: dt.date, time: dt.time, zone: str) -> int:
     return round(dt.datetime.combine(day, time, ZoneInfo(zone)).timestamp()) * SECOND
 
 
+def utc_midnight(day: dt.date) -> int:
+    return nanoseconds(day, dt.time(), "UTC")
+
+
+def utc_day(time: int) -> dt.date:
+    return dt.date(1970, 1, 1) + int(time) // (24 * HOUR) * DAY
+
+
 class Segment(NamedTuple):
     """Unbroken trading from `open` up to, and not including, `close`."""
 

@@ -1,10 +1,9 @@
 """From vendor files to the tape, the minute bars and the daily series."""
 
-import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sigmabench.market.calendar import HOUR, Calendar, Session, nanoseconds
+from sigmabench.market.calendar import HOUR, Calendar, Session, utc_midnight
 from sigmabench.market.quality_record import measure
 from sigmabench.market.readers.daily import read_daily
 from sigmabench.market.readers.feed import Feed
@@ -77,7 +76,7 @@ def _record(contract: Contract, session: Session, rows: Rows, feeds: Sequence[Fe
             files.append(feed.file)
             undated |= not all(months)
     spans = [[_covered(file) for file in files if part in file.holds] for part in Ticks._fields]
-    midnights = [nanoseconds(day, dt.time(), "UTC") for file in files for day in file.degraded]
+    midnights = [utc_midnight(day) for file in files for day in file.degraded]
     return measure(contract, session, rows, spans) | {
         "files": [file.name for file in files if file.end > session.open],
         "undated": undated,

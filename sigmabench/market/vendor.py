@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sigmabench.market.calendar import DAY, SECOND, Calendar, Session
+from sigmabench.market.calendar import DAY, SECOND, Calendar, Session, utc_day
 from sigmabench.market.readers import sidecars
 from sigmabench.market.readers.faults import BadFile, OtherData, blaming
 from sigmabench.records.files import write_text
@@ -108,7 +108,7 @@ def _survey_source(
             cause = facts.get("refusal") or f"holds {outline['kind']}, but is listed under data.{kind}"
             passed_over.append(OtherData(path, cause))
             continue
-        first, last = _utc_date(outline["start"]), _utc_date(outline["end"] - 1)
+        first, last = utc_day(outline["start"]), utc_day(outline["end"] - 1)
         days = tuple(day for day in degraded[path.parent] if first <= day <= last)
         files.append(
             VendorFile(
@@ -130,13 +130,9 @@ def _survey_source(
     return files
 
 
-def _utc_date(ts: int) -> dt.date:
-    return dt.date(1970, 1, 1) + ts // (86_400 * SECOND) * DAY
-
-
 def trade_date(calendar: Calendar, ts: int) -> dt.date:
     """The date of the first session that closes after `ts`."""
-    day = _utc_date(ts) - DAY
+    day = utc_day(ts) - DAY
     while not calendar.is_session(day) or calendar.session(day).close <= ts:
         day += DAY
     return day

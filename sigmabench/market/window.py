@@ -115,3 +115,9 @@ class Market:
             leg_end_ts=leg_ends[contracts, segment],
             expiry=(fronts @ (100, 1))[contracts, segment],
         )
+
+
+def contract_numbers(season: Season, rows: pl.DataFrame) -> Int64:
+    """Each row's place in `season.scored`."""
+    names = pl.Enum([contract.name for contract in season.scored])
+    return rows["contract"].cast(names).to_physical().to_numpy().astype(np.int64)

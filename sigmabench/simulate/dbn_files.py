@@ -13,7 +13,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from sigmabench.market.calendar import DAY, HOUR, MINUTE, nanoseconds
+from sigmabench.market.calendar import DAY, HOUR, MINUTE, utc_day, utc_midnight
 from sigmabench.market.minutes import MinuteBars
 from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, RTYPE_MBP1, RTYPE_OHLCV_1M
 from sigmabench.market.readers.symbols import MONTH_CODES
@@ -67,14 +67,6 @@ Listing: TypeAlias = list[tuple[Instrument, Ticks]]
 ListedBars: TypeAlias = list[tuple[Instrument, MinuteBars]]
 
 
-def midnight(day: dt.date) -> int:
-    return nanoseconds(day, dt.time(), "UTC")
-
-
-def utc_day(time: int) -> dt.date:
-    return dt.date(1970, 1, 1) + int(time) // (24 * HOUR) * DAY
-
-
 def _write(
     path: Path,
     schema: str,
@@ -93,8 +85,8 @@ def _write(
     ]
     metadata = dbn.Metadata(
         dataset=listed[0].venue.dataset,
-        start=midnight(first),
-        end=midnight(after),
+        start=utc_midnight(first),
+        end=utc_midnight(after),
         stype_in=dbn.SType.from_str("parent"),
         stype_out=dbn.SType.from_str("instrument_id"),
         schema=dbn.Schema.from_str(schema),
@@ -161,7 +153,7 @@ def _records(listed: Listing, start: int, stop: int) -> NDArray[Any]:
 def _batches(listed: Listing, day: dt.date) -> Iterator[NDArray[Any]]:
     # Short stretches keep the records in the processor's cache, and memory small.
     stretches = 1 + sum(len(ticks.quotes.ts) for _, ticks in listed) // 100_000
-    edges = midnight(day) + np.arange(stretches + 1) * (24 * HOUR) // stretches
+    edges = utc_midnight(day) + np.arange(stretches + 1) * (24 * HOUR) // stretches
     count = 0
     for start, stop in pairwise(edges.tolist()):
         records = _records(listed, start, stop)
@@ -171,7 +163,7 @@ def _batches(listed: Listing, day: dt.date) -> Iterator[NDArray[Any]]:
 
 def write_ticks(folder: Path, day: dt.date, listed: Listing) -> None:
     """Write the part of the ticks that falls on one UTC day, in one file for each exchange."""
-    bounds = midnight(day), midnight(day + DAY)
+    bounds = utc_midnight(day), utc_midnight(day + DAY)
     for venue in (CME, ICE):
         here = [
             (instrument, ticks)

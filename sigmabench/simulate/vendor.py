@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from sigmabench.errors import BadInput, Refused
 from sigmabench.keys import derive, generator, new_secret
-from sigmabench.market.calendar import Calendar, Session
+from sigmabench.market.calendar import Calendar, Session, utc_day
 from sigmabench.market.minutes import minute_bars
 from sigmabench.records.files import UNFINISHED, write_secret, write_text
 from sigmabench.season import Season, dump_season
@@ -20,7 +20,6 @@ from sigmabench.simulate.dbn_files import (
     Instrument,
     ListedBars,
     Listing,
-    utc_day,
     write_minute_bars,
     write_ticks,
 )

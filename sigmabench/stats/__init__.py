@@ -32,7 +32,7 @@ from sigmabench.stats.performance import (
     volatility,
 )
 from sigmabench.stats.runs import Runs
-from sigmabench.stats.sessions import SessionTest, session_test
+from sigmabench.stats.sessions import SessionTest, p_value_with_spells, session_test
 from sigmabench.stats.sharpe import (
     SharpeEvidence,
     deflated_sharpe,
@@ -79,6 +79,7 @@ __all__ = [
     "min_track_record",
     "model_confidence_set",
     "overfit_probability",
+    "p_value_with_spells",
     "paired_differences",
     "paired_sharpe_test",
     "probabilistic_sharpe",

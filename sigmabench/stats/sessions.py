@@ -71,6 +71,20 @@ def session_test(
     return SessionTest(max(student, bootstrap), statistic, mean * unit, standard_error * unit, n_sessions)
 
 
+def p_value_with_spells(test: SessionTest, sums: Floats, rows: Floats) -> float | None:
+    """The session test's p-value if sessions follow a first-order autoregression with correlation ρ ≥ 0.
+
+    `sums` and `rows` are each session's sum and number of rows, in order of time.
+    Such a mean has (1 + ρ) / (1 − ρ) times the variance. The estimate of ρ is about 1/n too low.
+    """
+    if test.p_value is None or test.mean is None:
+        return None
+    residuals, count = sums - rows * test.mean, len(sums)
+    rho = np.clip((residuals[1:] * residuals[:-1]).sum() / (residuals**2).sum() + 1 / count, 0, 0.9)
+    statistic = special.stdtrit(count - 1, min(test.p_value, 1 - 1e-12))
+    return float(special.stdtr(count - 1, statistic * np.sqrt((1 - rho) / (1 + rho))))
+
+
 def _number_sessions(sessions: ArrayLike, n_rows: int) -> tuple[NDArray[np.intp], int]:
     labels = np.asarray(sessions)
     if labels.shape != (n_rows,):

@@ -10,6 +10,19 @@ from sigmabench.simulate import PLANTED, simulated_markets
 from tests.support.markets import change_future
 
 
+class SameStart:
+    """A generator whose draws begin with the same numbers, however many rows are asked for."""
+
+    def __init__(self):
+        self.parent = np.random.default_rng(0)
+
+    def __getattr__(self, name):
+        return getattr(self.parent.spawn(1)[0], name)
+
+    def standard_normal(self, size, **options):
+        return self.parent.spawn(1)[0].standard_normal(np.atleast_1d(size)[::-1], **options).T
+
+
 @pytest.fixture(scope="module")
 def worlds():
     markets = simulated_markets(PLANTED, seed=1, size="tiny")
@@ -19,15 +32,13 @@ def worlds():
     return markets["train"], markets["test"], change_future(markets, "test", time), time
 
 
-@pytest.mark.parametrize("name", ["E1", "E2", "E3", "H2"])
-def test_another_future_changes_no_forecast(name, worlds):
+@pytest.mark.parametrize("name", ["E1", "E2", "E3", "H1", "H2"])
+def test_another_future_changes_no_answer(name, worlds):
     task, (train, market, changed, time) = get_task(name), worlds
     fitted, past = task.fit(train, task.settings()), int((market.calls["close_ts"] <= time).sum())
     games = [(task.case(m, task.settings(), fitted), m) for m in (market, changed)]
-    if len(changed.calls) != len(market.calls):
-        pytest.fail("the noise of two futures is the same only if they have as many rows")
     for strategy in STRATEGIES[name]:
-        before, after = (strategy.play(*game, np.random.default_rng(0))[1][:past] for game in games)
+        before, after = (strategy.play(*game, SameStart())[1][:past] for game in games)
         assert before.equals(after), strategy.name
 
 

@@ -8,7 +8,6 @@ import pytest
 from scipy.signal import lfilter
 
 from scoring.calibration.forecasts import STRATEGIES
-from scoring.forecasts.guards import p_value_with_spells
 from scoring.scorecard import verdict
 from scoring.tasks import get_task
 from sigmabench import stats
@@ -24,7 +23,7 @@ def test_spells_fool_the_session_test_and_not_the_guard():
     for sums in lfilter([1], [1, -0.5], rng.normal(size=(1000, 40)))[:, 11:]:
         test = stats.session_test(sums, np.arange(29), rng=rng, resamples=199)
         published.append(test.p_value < 0.1)
-        guarded.append(p_value_with_spells(test, sums, np.ones(29)) < 1 / 30)
+        guarded.append(stats.p_value_with_spells(test, sums, np.ones(29)) < 1 / 30)
     assert np.mean(guarded) < 0.12 < 0.17 < np.mean(published)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sigmabench.market.readers import sidecars
 from sigmabench.market.readers.columns import Columns
-from sigmabench.market.readers.dbn import refuse_continuous, refuse_schema, utc_midnight
+from sigmabench.market.readers.dbn import listing_bound, refuse_continuous, refuse_schema
 from sigmabench.market.readers.dbn_records import LAST
 from sigmabench.market.readers.events import Batch, Kind, Listing
 from sigmabench.market.readers.faults import BadFile, blaming
@@ -106,7 +106,7 @@ def _symbology(path: Path) -> list[Listing]:
             Listing(
                 int(entry["s"]),
                 symbol,
-                *(utc_midnight(dt.date.fromisoformat(entry[d])) for d in ("d0", "d1")),
+                *(listing_bound(dt.date.fromisoformat(entry[d])) for d in ("d0", "d1")),
             )
             for symbol, entries in symbology["result"].items()
             for entry in entries

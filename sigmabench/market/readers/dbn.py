@@ -82,7 +82,8 @@ def is_dbn(path: Path) -> bool:
     return (start[:3] == b"DBN" and start[3:] < b"\t") or ".dbn" in path.name.lower()
 
 
-def utc_midnight(day: dt.date) -> int:
+def listing_bound(day: dt.date) -> int:
+    """UTC midnight, kept within int64: a listing without an end has a date far in the future."""
     return min(max((day - dt.date(1970, 1, 1)).days, 0) * 86_400 * 10**9, FOREVER)
 
 
@@ -128,7 +129,7 @@ class DbnFile:
                 answer = interval["symbol"]
                 number, symbol = (answer, asked) if answer.isdigit() else (asked, answer)
                 if number.isdecimal() and int(number) < 2**32 and symbol:
-                    start, end = utc_midnight(interval["start_date"]), utc_midnight(interval["end_date"])
+                    start, end = listing_bound(interval["start_date"]), listing_bound(interval["end_date"])
                     listings.append(Listing(int(number), symbol, start, end))
         return listings
 
