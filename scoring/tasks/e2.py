@@ -12,12 +12,12 @@ from scoring.forecasts import brownian, classes
 from scoring.forecasts.har import HarSettings, fit_har, forecast_level
 from scoring.forecasts.pace import fit_pace, forecast_ends
 from scoring.forecasts.realised import Realised, realised
-from scoring.forecasts.rows import contract_numbers, per_row, stored_lines
+from scoring.forecasts.rows import per_row, stored_lines
 from scoring.forecasts.touches import NEITHER, touches
 from scoring.horizon import barriers, horizon_ends
 from scoring.task import Case, Judgement, Task
 from sigmabench.market.tape import Int64
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats

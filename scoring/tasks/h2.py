@@ -10,7 +10,6 @@ from scoring.forecasts.graph import read_graph
 from scoring.forecasts.imbalance import fit_slopes, imbalance_over_depth
 from scoring.forecasts.rows import (
     baselines,
-    contract_numbers,
     per_row,
     rows_by_contract,
     stored_lines,
@@ -19,7 +18,7 @@ from scoring.forecasts.rows import (
 from scoring.horizon import barriers, horizon_ends, rows_ahead
 from scoring.task import Case, Task
 from scoring.trading.book import fill_rows
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
