@@ -37,9 +37,9 @@ def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition
                 key,
                 deps=[dg.AssetKey([season, world.name("public_pack")]) for world in graph.worlds],
                 description=f"A research agent's work on one {task} run, from the public pack to its claim.",
-                group_name=plain(f"{season}_{task}"),
+                group_name=plain(f"{season}_agent_jobs"),
                 partitions_def=runs_partitions(season, task),
-                tags={"season": season, "window": "train", "stage": "runs"},
+                tags={"season": season, "window": "train", "task": task},
                 skippable=True,
             )
         ],

@@ -50,6 +50,12 @@ def partitions(graph: Graph, step: Step) -> dg.PartitionsDefinition | None:
     return runs_partitions(graph.opened.name, step.task) if step.partitioned_by and step.task else None
 
 
+def _dependency(season: str, step: Step, dep: str) -> dg.AssetDep:
+    """A run's replay reads every session. Left alone, Dagster would look for a session of the run's name."""
+    across = step.partitioned_by == "run" and dep.endswith("_tape")
+    return dg.AssetDep([season, dep], partition_mapping=dg.AllPartitionMapping() if across else None)
+
+
 # Binding a resource to an asset is a beta feature, and users cannot act on a warning about that.
 @suppress_dagster_warnings
 def step_asset(
@@ -65,7 +71,7 @@ def step_asset(
         specs=[
             dg.AssetSpec(
                 key,
-                deps=[dg.AssetKey([season, dep]) for dep in step.deps],
+                deps=[_dependency(season, step, dep) for dep in step.deps],
                 description=step.description,
                 group_name=group_name(season, step.name),
                 code_version=step.code,

@@ -44,7 +44,8 @@ def describe(graph: Graph, step: Step, artifact: Artifact) -> dict[str, Any]:
 
 def _displayed(name: str, value: Any) -> Any:
     if name == "clauses" and value:
-        columns = dict.fromkeys(("name", "observed", "relation", "threshold", "reason", "guard"), "string")
+        names = ("name", "observed", "relation", "threshold", "passed", "reason", "guard")
+        columns = dict.fromkeys(names, "string")
         rows = [dg.TableRecord({column: _text(clause[column]) for column in columns}) for clause in value]
         return dg.MetadataValue.table(rows, dg.TableSchema.from_name_type_dict(columns))
     return dg.MetadataValue.json(value) if isinstance(value, dict | list) else value

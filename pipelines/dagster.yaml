@@ -1,6 +1,9 @@
 telemetry:
   enabled: false
 
+nux:
+  enabled: false
+
 # Even a read-only UI serves captured output, and a library may print sealed data as it crashes.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
@@ -8,7 +11,12 @@ compute_logs:
 
 concurrency:
   runs:
-    max_concurrent_runs: 4
+    # Each queue has its own limit, so that neither agent jobs nor backfills can hold up trials.
+    max_concurrent_runs: -1
+    tag_concurrency_limits:
+      - {key: sigmabench/queue, value: trials, limit: 4}
+      - {key: sigmabench/queue, value: agents, limit: 4}
+      - {key: dagster/backfill, limit: 2}
 
 run_monitoring:
   enabled: true

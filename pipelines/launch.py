@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import dagster as dg
 
+from assets.checks import quality_results
 from assets.factory import FORCE_TAG, UNITS_TAG, runs_partitions, step_asset
 from assets.metadata import describe
 from assets.steps.graph import Graph
@@ -53,15 +54,32 @@ def launch(
 
 
 def show_again(graph: Graph, steps: Sequence[Step]) -> None:
-    """Tell Dagster what built artifacts hold, now that their seal is lifted. Nothing is made again."""
+    """Tell Dagster what built artifacts hold, now that their seal is lifted. Nothing is made again.
+
+    An observation would not do: an asset's overview shows its last materialization, which says "sealed".
+    """
     with open_instance(graph.opened.home) as instance:
         for step in steps:
-            for unit in step.units():
-                if (artifact := graph.find(artifact_key(step.name, unit))) is not None:
-                    observation = dg.AssetObservation(
-                        [graph.opened.name, step.name],
-                        description="Released",
-                        partition=unit.partition("/")[0] or None,
-                        metadata=describe(graph, step, artifact),
+            key = dg.AssetKey([graph.opened.name, step.name])
+            built = {unit: graph.find(artifact_key(step.name, unit)) for unit in step.units()}
+            for unit, artifact in built.items():
+                if artifact is not None:
+                    partition = unit.partition("/")[0] or None
+                    metadata, tags = describe(graph, step, artifact), _versions(instance, key, partition)
+                    event = dg.AssetMaterialization(key, "Released", metadata, partition, tags)
+                    instance.report_runless_asset_event(event)
+            # The UI hides a check that is older than the last materialization.
+            for check in quality_results(graph, key, step) if any(built.values()) else ():
+                instance.report_runless_asset_event(
+                    dg.AssetCheckEvaluation(
+                        key, str(check.check_name), check.passed, check.metadata, severity=check.severity
                     )
-                    instance.report_runless_asset_event(observation)
+                )
+
+
+def _versions(instance: dg.DagsterInstance, key: dg.AssetKey, partition: str | None) -> dict[str, str]:
+    """The data versions that Dagster has on record. Without them it would take the asset for changed."""
+    wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
+    records = instance.fetch_materializations(wanted, limit=1).records
+    last = records[0].asset_materialization if records else None
+    return dict(last.tags or {}) if last else {}

@@ -81,6 +81,8 @@ class Task:
     """Raised whenever `fit` or `label` would give other results."""
     reads: frozenset[Literal["ticks", "daily"]] = frozenset({"ticks"})
     """The data that `fit` and `label` read. A replay hands ticks over only where they are listed."""
+    fit_ignores: frozenset[Literal["tape", "bars", "daily"]] = frozenset()
+    """What of that `fit` never opens, so that the lineage draws no edge for it."""
     final_window: Literal["test", "forward"] = "test"
     side_track: bool = False
     edge_in_placebo: bool = False

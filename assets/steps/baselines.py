@@ -48,7 +48,7 @@ def fit_step(context: Context, world: World, task: Task) -> Step:
         stage="baselines",
         window="train",
         task=task.name,
-        deps=_data_steps(world, task, "train"),
+        deps=tuple(d for d in _data_steps(world, task, "train") if not d.endswith(tuple(task.fit_ignores))),
         code=str(task.version),
         make=whole(lambda reader: Made(task.fit(world.market("train", reader), task_settings(world, task)))),
         facts=lambda _: world.settings(*_SETTINGS, f"tasks.{task.name}"),

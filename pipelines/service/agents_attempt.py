@@ -43,7 +43,7 @@ def attempt(job: AgentJob) -> None:
     finally:
         run = job.opened.run(job.run.id)
         state = outcome(run) or ("paused" if run.paused or run.disqualified else "interrupted")
-        job.append(ENDED, state=state, **job.figures())
+        job.append(ENDED, state=state, **job.figures(), **job.hashes())
 
 
 def _told(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""Checks of the model calls that agent jobs have left behind."""
+"""Checks of the model calls and the output that agent jobs have left behind."""
 
 import json
 from dataclasses import asdict
@@ -17,14 +17,17 @@ def check_agent_jobs(found: Findings, opened: OpenSeason, record: Record) -> Non
     for run in record.runs.values():
         events = [event for event in run.events if event.kind in (STARTED, ENDED)]
         if events and events[-1].kind == ENDED:
-            job = AgentJob(opened, run.id)
+            job, ended = AgentJob(opened, run.id), events[-1].data
             found.checked["agent jobs"] += 1
             with found.checking(folder := job.folder / "calls"):
-                if job.figures()["calls_hash"] != events[-1].data["calls_hash"]:
+                if job.hashes()["calls_hash"] != ended["calls_hash"]:
                     found.fault(folder, "holds other model calls than the ledger does")
                 _check_calls(found, job.journal())
-                if job.seconds != events[-1].data["seconds"]:
-                    found.fault(job.folder / "seconds", "holds another time than the ledger does")
+            with found.checking(clock := job.folder / "seconds"):
+                if job.seconds != ended["seconds"]:
+                    found.fault(clock, "holds another time than the ledger does")
+            for name, sha256 in ended["outputs"].items():
+                _check_file(found, job.folder / name, sha256)
 
 
 def _check_calls(found: Findings, calls: journal.Journal) -> None:
@@ -32,6 +35,7 @@ def _check_calls(found: Findings, calls: journal.Journal) -> None:
         path = calls.path(call, "call.json")
         if path.read_text() != json.dumps({"format": journal.FORMAT} | asdict(call)):
             found.fault(path, "has been changed")
+        _check_file(found, calls.path(call, "request"), call.sent)
         _check_file(found, calls.path(call, "reply"), call.reply)
 
 

@@ -120,4 +120,5 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    fit_ignores=frozenset({"tape", "bars"}),
 )

@@ -67,5 +67,6 @@ TASK = Task(
     lines=lines,
     judge=judge,
     reads=frozenset({"daily"}),
+    fit_ignores=frozenset({"daily"}),
     final_window="forward",
 )

@@ -153,5 +153,6 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    fit_ignores=frozenset({"bars"}),
     side_track=True,
 )

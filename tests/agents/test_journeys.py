@@ -62,6 +62,7 @@ def test_from_start_to_scorecard(frozen, monkeypatch, harness, protocol, backend
     assert card["metric"] > card["lines"]["textbook"]
     (row,) = frozen("leaderboard", "tiny")
     assert (row["model"], row["tokens"]) == (MODEL, TOKENS * len(script))
+    assert frozen("audit", "verify", "tiny")["checked"]["agent jobs"] == 1
 
 
 def test_the_harness_on_the_one_shot_track(frozen):

@@ -20,7 +20,8 @@ def test_a_remote_agent_spends_only_its_entrants_model(frozen, constant, tmp_pat
         ada, eve = server.entrant("ada", tmp_path / "ada"), server.client("eve")
         add_model(frozen, provider)
         problem(eve.post(f"/runs/{start(eve)}/agent", json={"model": "m"}), 404)
-        add_model(frozen, provider, "chat", "--entrant", "ada", "--replace")
+        frozen("model", "remove", "m")
+        add_model(frozen, provider, "chat", "--entrant", "ada")
         problem(eve.post(f"/runs/{start(eve)}/agent", json={"model": "m"}), 404)
         assert eve.get("/models").json() == []
         assert server.client("ada").get("/models").json() == [

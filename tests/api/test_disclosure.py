@@ -125,7 +125,7 @@ def test_released_files_hold_gains_by_the_hour_and_no_quotes(released):
         assert str(released.folder) not in "".join(everything(client, run).values())
 
 
-def test_a_draft_and_the_files_around_a_pack_are_out_of_reach(frozen):
+def test_a_draft_and_the_files_around_a_pack_are_out_of_reach(frozen, monkeypatch):
     draft = frozen.opened.season.model_copy(update={"name": "draft"})
     Home(frozen.home).keep_season(draft, frozen.season_file)
     client = in_process(frozen, "ada")
@@ -133,7 +133,8 @@ def test_a_draft_and_the_files_around_a_pack_are_out_of_reach(frozen):
     assert problem(client.get("/seasons/draft"), 404).replace("draft", "x") == problem(
         client.get("/seasons/x"), 404
     )
-    problem(client.post("/runs", json={"season": str(frozen.season_file), "task": "E1"}), 404)
+    monkeypatch.chdir(frozen.folder)
+    problem(client.post("/runs", json={"season": "tiny/season.toml", "task": "E1"}), 404)
     for path in ("..%2F..%2Fsecret", str(frozen.opened.folder / "secret"), "train_tape"):
         problem(client.get(f"/seasons/tiny/pack/{path}"), 404)
 

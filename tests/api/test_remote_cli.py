@@ -88,7 +88,8 @@ def test_a_final_on_a_track_without_trials_and_a_cancelled_run(server, constant,
     broken = write_bundle(tmp_path / "broken", "return 'x'")
     assert ada("final", run, "--bundle", broken, *CLAIM, code=1)["status"] == "rejected"
     assert ada("final", run, "--bundle", constant, *CLAIM)["state"] == "scoring"
-    assert ada("run", "cancel", run)["state"] == "cancelled"
+    assert "cannot be held back" in ada("run", "cancel", run, code=2)["error"]
+    assert ada("run", "cancel", ada("run", "start", "tiny", "E1")["run"])["state"] == "cancelled"
     assert (
         "cannot start a run for bob" in ada("run", "start", "tiny", "E1", "--entrant", "bob", code=2)["error"]
     )
@@ -111,6 +112,7 @@ def test_lost_replies_and_busy_servers_cost_no_run_and_no_trial(server, constant
     assert [row["charged"] for row in server.bench("run", "list", "--entrant", "unlucky")] == [1]
 
 
+@pytest.mark.acceptance
 def test_a_killed_server_and_a_killed_command_go_on_where_they_were(frozen, tmp_path):
     slow = write_bundle(tmp_path / "slow", SLOW_IN_VALIDATION.format(day=last_validation_day(frozen)))
     port = free_port()

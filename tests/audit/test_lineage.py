@@ -94,15 +94,21 @@ def unread_edges(season):
     return {(dep, name) for name in graph.steps for dep in drawn[name] - read[name]}
 
 
-def by_choice(edge):
-    """Whether the edge is one that a bundle may use or leave: data that it has to declare."""
-    dep, name = edge
-    return name.endswith("_answers") and dep.endswith(("_daily", "_tape"))
+def needless(unread):
+    """Those of the unread edges that no other bundle and no other data would have read either."""
+
+    def by_choice(dep, name):
+        return name.endswith("_answers") and dep.endswith(("_daily", "_tape"))
+
+    def behind_bars(dep, name):
+        # A bar that closes before its session's first quote takes its mid from an earlier tape.
+        return dep.endswith("_tape") and (dep.replace("_tape", "_bars"), name) not in unread
+
+    return {edge for edge in unread if not by_choice(*edge) and not behind_bars(*edge)}
 
 
 def test_drawn_lineage_is_what_was_read(bench):
-    unread = unread_edges(bench.opened)
-    assert {edge for edge in unread if not by_choice(edge)} == set()
+    assert needless(unread_edges(bench.opened)) == set()
 
 
 @pytest.mark.acceptance
@@ -121,4 +127,4 @@ def test_drawn_lineage_is_what_was_read_in_all_tasks(tmp_path):
     bench = Bench(tmp_path)
     bench("demo", "--size", "tiny")
     assert bench("audit", "verify", "demo", "--rebuild")["verified"]
-    assert {edge for edge in unread_edges(Home(bench.home).season("demo")) if not by_choice(edge)} == set()
+    assert needless(unread_edges(Home(bench.home).season("demo"))) == set()

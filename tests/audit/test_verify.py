@@ -245,12 +245,16 @@ def test_an_agent_jobs_model_calls_are_checked(bench):
     opened.home.ledger.append("tiny", QUEUED, run, harness="built-in", model="mock", protocol="openai")
     job = AgentJob(opened, run)
     calls, digest = job.journal(), hashlib.sha256(b"text").hexdigest()
-    calls.save(call := Call(1, 0, None, digest, 900, 900, reply=digest))
+    calls.save(call := Call(1, 0, None, digest, 900, 900, sent=digest, reply=digest))
     for part in ("request", "reply"):
         calls.keep(call, part, b"text")
-    job.append(ENDED, state="finished", **job.figures())
+    job.output_file(1).write_text("printed")
+    job.keep_seconds(12.5)
+    job.append(ENDED, state="finished", **job.figures(), **job.hashes())
     assert bench("audit", "verify", "tiny")["checked"]["agent jobs"] == 1
-    change_byte(reply := calls.path(call, "reply"))
+    files = [calls.path(call, "request"), calls.path(call, "reply"), job.output_file(1), job.folder / "seconds"]
+    for path in files:
+        change_byte(path)
     calls.save(replace(call, tokens=100))
     found = faults(bench)
-    assert names(found, reply) and names(found, reply.parent)
+    assert all(names(found, path) for path in (*files, files[0].parent))

@@ -48,7 +48,9 @@ class Daemon:
         self.instance = open_instance(Home(bench.home))
 
     def tick(self, sensor="tiny_evaluations"):
-        context = dg.build_sensor_context(instance=self.instance, definitions=self.definitions)
+        context = dg.build_sensor_context(
+            self.instance, instance_ref=self.instance.get_ref(), definitions=self.definitions
+        )
         data = self.definitions.resolve_sensor_def(sensor).evaluate_tick(context)
         for request in data.dynamic_partitions_requests or ():
             self.instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)

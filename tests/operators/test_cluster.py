@@ -92,8 +92,8 @@ def replaying(worker):
 
 @pytest.mark.acceptance
 @pytest.mark.timeout(1200)
-def test_a_cluster_that_loses_a_worker_gives_the_scorecards_of_one_process(simulated, released, monkeypatch):
-    bench, expected, port = simulated, contents(released), free_port()
+def test_a_cluster_that_loses_a_worker_gives_the_scorecards_of_one_process(simulated, _released, monkeypatch):
+    bench, expected, port = simulated, contents(_released), free_port()
     with ExitStack() as stack:
         monkeypatch.setenv("SIGMABENCH_LEDGER_URL", stack.enter_context(postgres()))
         monkeypatch.setenv("SIGMABENCH_BROKER_URL", stack.enter_context(redis()))

@@ -9,7 +9,7 @@ from tests.operators.helpers import Daemon, contents, kinds, queue_trial
 from tests.support.seasons import CLAIM, write_bundle
 
 
-def test_trials_and_finals_are_evaluated_once_and_in_turn(frozen, released):
+def test_trials_and_finals_are_evaluated_once_and_in_turn(frozen, _released):
     run, idle = frozen.start("E1", "<script>"), frozen.start("H1")
     daemon = Daemon(frozen)
     assert all(s.default_status == dg.DefaultSensorStatus.RUNNING for s in daemon.definitions.sensors)
@@ -25,7 +25,7 @@ def test_trials_and_finals_are_evaluated_once_and_in_turn(frozen, released):
     assert daemon.work_off() == ["E1_test_baselines", "E1_test_scorecard"]
     assert kinds(frozen, run).count("evaluation_started") == 3
     key = f"E1_test_scorecard/{run}/final"
-    assert contents(frozen)[key] == contents(released)[key]
+    assert contents(frozen)[key] == contents(_released)[key]
 
 
 def test_what_must_wait_is_not_asked_for(frozen):

@@ -1,0 +1,25 @@
+"""A round trip to another process: 5,000 quotes in, their latest mid out."""
+
+from collections.abc import Iterator
+
+from benchmarks.environments import named, run_peer
+from benchmarks.inputs import Inputs
+from benchmarks.sandboxed import CONTRACT, same_mids, time_calls
+from benchmarks.table import Comparison, Figure
+from scoring.asking import bar_subjects
+from sigmabench.market.tape import Quotes
+
+
+def compare(inputs: Inputs) -> Iterator[Comparison]:
+    market, block = inputs.market, 5_000 if inputs.large else 50
+    quotes = market.tape(market.sessions[0].date)[CONTRACT].quotes
+    times, bar = quotes.ts[block - 1 :: block], next(bar_subjects(market.calls))
+    bars = [bar | {"time": time} for time in times.tolist()]
+    timing = time_calls(inputs, bars, {"quotes": Quotes._fields, "contracts": [CONTRACT]})
+    ours, ends = Figure(timing, len(times), two_processes=True), (quotes.prevailing(times) + 1).tolist()
+    # Kaggle's gateway has been published both ways.
+    for compression in ("lz4", "uncompressed"):
+        called = run_peer("grpcio", "call", quotes=quotes._asdict(), ends=ends, compression=compression)
+        peer = f"{named('grpcio')} with Arrow, {compression}"
+        theirs, agree = Figure(called, len(times), two_processes=True), same_mids(timing.result, called.result)
+        yield Comparison(f"One call with {block:,} quotes", ours, peer, theirs, 10, agree)
