@@ -43,9 +43,10 @@ class FamilySettings(Settings):
     crossover_fast: Lengths = (2, 5, 12, 20, 30)
     breakout_lookbacks: Lengths = (10, 15, 20, 30, 40, 60, 80, 120, 160, 240)
     breakout_holds: Lengths = (20, 45, 100)
-    reversion_lookbacks: Lengths = (20, 30, 40, 60, 80, 100, 140, 200, 280, 400)
+    reversion_lookbacks: Lengths = (10, 14, 20, 26, 35, 48, 65, 90, 120, 160, 220, 300, 400)
     reversion_entries: Entries = (1.0, 1.5, 2.0)
-    flow_lookbacks: Lengths = (5, 8, 12, 20, 30, 50, 80, 120, 200, 300)
+    # One direction of these is under a tenth of the family, so an edge in flow has room in the top tenth.
+    flow_lookbacks: Lengths = (5, 10, 20, 40, 80, 160, 320)
     flow_entries: Entries = (0.5, 1.0, 2.0)
 
     def rules(self) -> list[Rule]:

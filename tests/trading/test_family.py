@@ -30,8 +30,8 @@ def test_the_family_is_250_different_rules_of_four_kinds():
     assert Counter(rule.kind for rule in RULES) == {
         "crossover": 70,
         "breakout": 60,
-        "mean_reversion": 60,
-        "order_flow": 60,
+        "mean_reversion": 78,
+        "order_flow": 42,
     }
 
 
