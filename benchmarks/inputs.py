@@ -61,5 +61,7 @@ class Inputs:
         """A whole train window with few ticks, and about 5,000 bars a contract at the large scale."""
         season = load_season(TEMPLATE)
         per_session = (5_000 if self.large else 1_000) // len(Calendar(season).sessions("train")) + 1
-        season = season.model_copy(update={"bars": season.bars.model_copy(update={"per_session": per_session})})
+        season = season.model_copy(
+            update={"bars": season.bars.model_copy(update={"per_session": per_session})}
+        )
         return simulated_markets(NULL, seed=0, size="sparse", season=season)["train"]

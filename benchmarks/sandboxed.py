@@ -37,7 +37,9 @@ STRATEGY = LatestMid
 """
 
 
-def time_calls(inputs: Inputs, bars: Iterable[dict[str, Any]], data: dict[str, Any], also: str = "") -> Timing:
+def time_calls(
+    inputs: Inputs, bars: Iterable[dict[str, Any]], data: dict[str, Any], also: str = ""
+) -> Timing:
     """From the first call to the last answer, with the CPU time of host and strategy together."""
     bundle, bars = inputs.scratch / "bundle", list(bars)
     bundle.mkdir(exist_ok=True)

@@ -56,7 +56,15 @@ class Comparison:
     def __str__(self) -> str:
         target = f"{self.target:g}×{', **missed**' if self.missed else ''}" if self.target else ""
         results = "" if self.agree is None else "agree" if self.agree else "**differ**"
-        cells = self.stage, self.ours, self.peer, self.theirs, f"{_three_digits(self.ratio)}×", target, results
+        cells = (
+            self.stage,
+            self.ours,
+            self.peer,
+            self.theirs,
+            f"{_three_digits(self.ratio)}×",
+            target,
+            results,
+        )
         return f"| {' | '.join(map(str, cells))} |"
 
 

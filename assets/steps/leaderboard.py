@@ -52,8 +52,10 @@ def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step
 
     def results(_: str) -> dict[str, str]:
         record = context.record
+        # Replaying lost answers starts an evaluation again, which alone changes no row.
         runs = [
-            [r.id, r.disqualified, r.ended, [e.result for e in r.evaluations]] for r in record.runs.values()
+            [run.id, [[event.kind, event.data] for event in run.events if event.kind != "evaluation_started"]]
+            for run in record.runs.values()
         ]
         return {"ledger:results": hash_value([sorted(record.released), runs])}
 

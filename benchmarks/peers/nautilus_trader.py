@@ -74,7 +74,9 @@ def _future(name: str, tick: Decimal) -> FuturesContract:
     )
 
 
-def _ticks(future: FuturesContract, trades: dict[str, np.ndarray], quotes: dict[str, np.ndarray]) -> list[Any]:
+def _ticks(
+    future: FuturesContract, trades: dict[str, np.ndarray], quotes: dict[str, np.ndarray]
+) -> list[Any]:
     terms = future.id, future.price_precision, 0
     quoted, traded = quotes["ts"].astype(np.uint64), trades["ts"].astype(np.uint64)
     book = quotes["bid"] / 1e9, quotes["ask"] / 1e9, quotes["bid_size"] * 1.0, quotes["ask_size"] * 1.0
@@ -88,10 +90,14 @@ def _ticks(future: FuturesContract, trades: dict[str, np.ndarray], quotes: dict[
 
 def replay(contracts: dict[str, dict[str, Any]], asked: str, times: np.ndarray) -> Timing:
     futures = {name: _future(name, own["tick"]) for name, own in contracts.items()}
-    ticks = [t for name, own in contracts.items() for t in _ticks(futures[name], own["trades"], own["quotes"])]
+    ticks = [
+        t for name, own in contracts.items() for t in _ticks(futures[name], own["trades"], own["quotes"])
+    ]
 
     def play(ticks: list[Any]) -> Timing:
-        engine = BacktestEngine(BacktestEngineConfig(logging=LoggingConfig(bypass_logging=True), run_analysis=False))
+        engine = BacktestEngine(
+            BacktestEngineConfig(logging=LoggingConfig(bypass_logging=True), run_analysis=False)
+        )
         engine.add_venue(VENUE, OmsType.NETTING, AccountType.MARGIN, [Money(1e6, USD)])
         for future in futures.values():
             engine.add_instrument(future)

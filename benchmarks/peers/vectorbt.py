@@ -15,7 +15,6 @@ TRADERS_AT_ONCE = 250
 
 def _on_faster_engine(job: Callable[..., Any], warm_up: Callable[..., Any]) -> Timing:
     timings = [timed(lambda e=engine: job(e), lambda e=engine: warm_up(e)) for engine in ("numba", "rust")]
-    import sys; print([t.cpu for t in timings], file=open("/tmp/stg/engines", "a"))
     return min(timings, key=lambda timing: timing.cpu)
 
 
@@ -52,7 +51,7 @@ def family(contracts: list[dict[str, np.ndarray]], pairs: np.ndarray, position_u
 def traders(
     mid: np.ndarray, cost: np.ndarray, trips: np.ndarray, choices: np.ndarray, count: int, position_usd: float
 ) -> Timing:
-    """Each trader's profit. A bet takes a side and one of `trips`, entries and exits, within its `choices`."""
+    """Each trader's profit. A bet takes a side, and an entry and exit of `trips` within its `choices`."""
     rng = np.random.default_rng(1)
 
     def batch(engine: str) -> np.ndarray:

@@ -32,6 +32,8 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     theirs = run_peer("finmlkit", "barriers", contracts=contracts, seconds=float(HORIZON_SECONDS))
     returns = np.empty(len(closes))
     returns[np.concatenate(list(own.values()))] = np.concatenate(theirs.result)
-    agree = np.array_equal(ours.result, np.select([returns >= widths, returns <= -widths], [UP, DOWN], NEITHER))
+    agree = np.array_equal(
+        ours.result, np.select([returns >= widths, returns <= -widths], [UP, DOWN], NEITHER)
+    )
     us, them = (Figure(timing, len(closes), "events") for timing in (ours, theirs))
     yield Comparison("Barrier labels", us, named("finmlkit"), them, 3, agree)

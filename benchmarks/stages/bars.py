@@ -25,7 +25,7 @@ def _repeated(trades: Trades) -> Trades:
 
 
 def _even(trades: Trades) -> Trades:
-    """Trades that fill each bar exactly. Peers carry a bar's excess forward and split timestamps; we don't."""
+    """Trades that fill each bar exactly. Only the peers carry a bar's excess forward and split timestamps."""
     ones = np.ones_like(trades.size)
     return trades._replace(ts=trades.ts + np.arange(len(ones)), price=ones * np.int64(PRICE_SCALE), size=ones)
 
@@ -50,4 +50,6 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
         agree = np.allclose(theirs.result.sum(axis=0), volumes, rtol=1e-3) and np.array_equal(
             cut_by(peer, even, even_usd).result[inner], expected
         )
-        yield Comparison("Dollar bars", ours, named(peer), Figure(theirs, ours.count, "trades"), target, agree)
+        yield Comparison(
+            "Dollar bars", ours, named(peer), Figure(theirs, ours.count, "trades"), target, agree
+        )

@@ -21,5 +21,8 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     for compression in ("lz4", "uncompressed"):
         called = run_peer("grpcio", "call", quotes=quotes._asdict(), ends=ends, compression=compression)
         peer = f"{named('grpcio')} with Arrow, {compression}"
-        theirs, agree = Figure(called, len(times), two_processes=True), same_mids(timing.result, called.result)
+        theirs, agree = (
+            Figure(called, len(times), two_processes=True),
+            same_mids(timing.result, called.result),
+        )
         yield Comparison(f"One call with {block:,} quotes", ours, peer, theirs, 10, agree)

@@ -39,10 +39,19 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
 
     crossovers = [Rule("crossover", slow, fast, direction) for slow, fast in PAIRS for direction in (1, -1)]
     ours, slots = profits(crossovers), [_slots(book, *contract) for contract in contracts]
-    theirs = run_peer("vectorbt", "family", contracts=slots, pairs=np.array(PAIRS), position_usd=book.position_usd)
+    theirs = run_peer(
+        "vectorbt", "family", contracts=slots, pairs=np.array(PAIRS), position_usd=book.position_usd
+    )
     # The peer has all rules of one direction first.
-    agree = np.allclose(np.array(ours.result)[:, np.r_[: len(crossovers) : 2, 1 : len(crossovers) : 2]], theirs.result, rtol=0, atol=0.01)
+    agree = np.allclose(
+        np.array(ours.result)[:, np.r_[: len(crossovers) : 2, 1 : len(crossovers) : 2]],
+        theirs.result,
+        rtol=0,
+        atol=0.01,
+    )
     stage = f"{len(contracts) * len(crossovers):,} crossovers × {len(market.calls) // len(contracts):,} bars"
     yield Comparison(stage, Figure(ours), named("vectorbt"), Figure(theirs), 100, agree)
     published = Figure(profits(FamilySettings().rules()))
-    yield Comparison("The same, with M3's family on our side", published, named("vectorbt"), Figure(theirs), None, None)
+    yield Comparison(
+        "The same, with M3's family on our side", published, named("vectorbt"), Figure(theirs), None, None
+    )

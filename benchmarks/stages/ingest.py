@@ -52,5 +52,8 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     quotes, paths = _quotes(store, inputs, day), {"file": str(day.path), "warm_up": str(files[0].path)}
     for peer, way, settings, target in PEERS:
         timing = run_peer(peer, "ingest", **paths, **settings)
-        theirs, agree = Figure(timing, _records(day), "records"), _among(quotes, pl.DataFrame(timing.result, BOOK))
+        theirs, agree = (
+            Figure(timing, _records(day), "records"),
+            _among(quotes, pl.DataFrame(timing.result, BOOK)),
+        )
         yield Comparison("DBN to stored, validated tape", ours, f"{named(peer)} {way}", theirs, target, agree)

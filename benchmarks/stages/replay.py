@@ -25,7 +25,11 @@ def _contracts(market: Market, until: int) -> tuple[dict[str, dict[str, Any]], i
     tape, contracts, events = market.tape(market.sessions[0].date), {}, 0
     for contract in market.season.scored:
         trades, quotes = (cut(table, table.ts <= until) for table in tape[contract.name])
-        contracts[contract.name] = {"tick": contract.tick, "trades": trades._asdict(), "quotes": quotes._asdict()}
+        contracts[contract.name] = {
+            "tick": contract.tick,
+            "trades": trades._asdict(),
+            "quotes": quotes._asdict(),
+        }
         events += len(trades.ts) + len(quotes.ts)
     return contracts, events
 
@@ -41,7 +45,9 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     for peer, (target, share) in PEERS.items():
         times, rows = np.unique(closes[: int(share * len(closes))], return_index=True)
         contracts, played = _contracts(market, times[-1])
-        theirs = Figure(run_peer(peer, "replay", contracts=contracts, asked=CONTRACT, times=times), played, "events")
+        theirs = Figure(
+            run_peer(peer, "replay", contracts=contracts, asked=CONTRACT, times=times), played, "events"
+        )
         for stage, ours, goal in (
             ("Replay into the sandbox, all fields declared", declared, target),
             ("The same, every column read", read, None),

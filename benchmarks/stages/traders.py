@@ -21,7 +21,9 @@ def _trips(account: Account) -> tuple[np.ndarray, np.ndarray]:
     """Every entry and exit that a bet could have had in its session, and each bet's range of them."""
     book, slots, trips = account.book, account.orders.slot, []
     for entry, leave in zip(slots[account.first], slots[account.last], strict=True):
-        moved = np.flatnonzero((book.contract == 0) & (book.session == book.session[entry]) & (book.call != FORCED))
+        moved = np.flatnonzero(
+            (book.contract == 0) & (book.session == book.session[entry]) & (book.call != FORCED)
+        )
         moved = moved[moved + leave - entry <= book.end[moved]]
         trips.append(book.live[np.column_stack([moved, moved + leave - entry])])
     edges = np.cumsum([0, *map(len, trips)])
@@ -44,13 +46,21 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     orders = Orders._make(column[: whole.last[bets - 1] + 1] for column in whole.orders)
 
     def rivals() -> np.ndarray:
-        return random_traders(settle(book, orders), parts["sessions"], SHIFTS, count, np.random.default_rng(0))[0]
+        return random_traders(
+            settle(book, orders), parts["sessions"], SHIFTS, count, np.random.default_rng(0)
+        )[0]
 
     ours, (trips, choices) = timed(rivals), _trips(settle(book, orders))
     used = book.live[: trips.max() + 1]
     prices = {"mid": book.mid[used], "cost": (book.half_spread + book.fee)[used]}
     theirs = run_peer(
-        "vectorbt", "traders", **prices, trips=trips, choices=choices, count=count, position_usd=book.position_usd
+        "vectorbt",
+        "traders",
+        **prices,
+        trips=trips,
+        choices=choices,
+        count=count,
+        position_usd=book.position_usd,
     )
     stage, agree = f"{count:,} random traders × {bets} bets", _same_distribution(ours.result, theirs.result)
     yield Comparison(stage, Figure(ours), named("vectorbt"), Figure(theirs), 100, agree)

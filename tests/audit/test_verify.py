@@ -251,8 +251,15 @@ def test_an_agent_jobs_model_calls_are_checked(bench):
     job.output_file(1).write_text("printed")
     job.keep_seconds(12.5)
     job.append(ENDED, state="finished", **job.figures(), **job.hashes())
+    # The leaderboard shows the job's model and tokens.
+    bench("backfill", "tiny")
     assert bench("audit", "verify", "tiny")["checked"]["agent jobs"] == 1
-    files = [calls.path(call, "request"), calls.path(call, "reply"), job.output_file(1), job.folder / "seconds"]
+    files = [
+        calls.path(call, "request"),
+        calls.path(call, "reply"),
+        job.output_file(1),
+        job.folder / "seconds",
+    ]
     for path in files:
         change_byte(path)
     calls.save(replace(call, tokens=100))

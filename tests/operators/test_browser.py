@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -74,7 +75,7 @@ def test_a_scorecard_leads_to_a_vendor_file_and_a_backfill_charges_nothing(froze
         backfill = page.locator("a[href*='/runs/b/']").first.evaluate("link => link.href")
         follow_to_a_vendor_file(page, visit, frozen, "validation")
         page.goto(backfill)
-        expect(page.get_by_text("Completed", exact=True).first).to_be_visible()
+        expect(page.locator("body")).to_contain_text(re.compile(r"Status\s*Succeeded"))
     assert contents(frozen) == before
     assert kinds(frozen) == [*events, "evaluation_started"]
 
