@@ -71,7 +71,7 @@ def show_leaderboard(rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _line(row: Mapping[str, Any]) -> dict[str, Any]:
     def short(value: float | None) -> str:
-        return cell(value) if value is None else f"{value:.3g}"
+        return cell(value) if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
     def share(value: float | None) -> str:
         return cell(value) if value is None else f"{value:.1%}"

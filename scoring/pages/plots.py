@@ -58,7 +58,7 @@ def _canvas(draw: Callable[..., None], data: str) -> "Axes":
 
     figure = Figure(figsize=(6.4, 3.1))
     figure.text(0.995, 0.012, data, ha="right", size=7.5, color=MUTED)
-    axes = figure.add_axes((0.125, 0.17, 0.845, 0.8))
+    axes = figure.add_axes((0.155, 0.17, 0.815, 0.8))
     axes.locator_params(nbins=5)
     return axes
 
