@@ -83,6 +83,9 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
     gain = stats.paired_differences(terms, hardest.terms(textbook))
     paired = session_test(case, gain, sessions[hardest.rows], "paired")
     clauses.append(stats.clause("beats_textbook_where_weakest", paired.p_value, "<", level))
+    # Doubled stakes end just above zero everywhere, and then the textbook's bad luck alone would pass them.
+    alone = session_test(case, terms, sessions[hardest.rows], "alone")
+    clauses.append(stats.clause("beats_zero_where_weakest", alone.p_value, "<", level, guard=True))
 
     # The effect sets each line's own weakest environment against the other's.
     parts = np.zeros((2, len(table)))

@@ -34,7 +34,8 @@ also holds graph.toml, the causal graph behind the model, which the run's first 
 The metric is the uncentred correlation, Σfy / √(Σf² Σy²), in the weakest of five environments: Asian, \
 European and US hours, release windows and roll week. A constant forecast scores 0. To pass, be positive in \
 all five, and in your weakest one beat a regression on order-flow imbalance, in a one-sided paired test over \
-sessions at 90 %. An environment that validation lacks, such as roll week, still counts in the test."""
+sessions at 90 %. Guard: there, beat zero in the same test. An environment that validation lacks, such as \
+roll week, still counts in the test."""
 
 
 class H2Settings(EnvironmentSettings):

@@ -133,6 +133,8 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     rivals, known = np.delete(sharpes, pick), desk.has_evidence(account)
     random = histogram(sharpe, rivals)
     beaten = random["random"]["beaten"] if random and known else None
+    # A fading rule wins a little in most sessions and loses a lot in a few. Its hours are not so lopsided.
+    by_hour = stats.sharpe_evidence(account.hourly[0]).probabilistic_sharpe if known else None
     error, interval = lead_error(case, pick, picks["textbook"], rank - textbook)
     result = {"rows": 1, "metric": rank, "textbook": textbook, "effect": rank - textbook}
     return Judgement(
@@ -145,6 +147,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             stats.clause("beats_family", beaten, ">=", 1 - desk.verdicts.level),
             stats.clause("net_sharpe", sharpe if known else None, ">", 0),
             desk.significant("gross_profit_p_value", desk.test("M3 gross", account.hourly[0]), guard=True),
+            stats.clause("gross_probabilistic_sharpe", by_hour, ">", 1 - desk.verdicts.level, guard=True),
         ],
         gains=desk.gains(account),
         contracts=[{"contract": desk.names[contract]} | result],
@@ -169,7 +172,8 @@ TASK = Task(
         "Return a pair: an id, and your forecast of "
         "that strategy's Sharpe ratio of hourly net profit, not annualised. The metric is the rank of that "
         "ratio within the family, from 0.5 for the median to 1 for the best. To pass: beat 90 % of the "
-        "family with a positive net Sharpe ratio. Guard: the session test on the strategy's gross profit."
+        "family with a positive net Sharpe ratio. Guards: its gross profit passes the session test, and "
+        "has an hourly probabilistic Sharpe ratio above 90 %."
     ),
     metric="rank in the family",
     unit="share of the family",
