@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 from scoring.calibration.forecasts import STRATEGIES
+from scoring.forecasts.environments import ENVIRONMENTS
 from scoring.scorecard import verdict
 from scoring.tasks import get_task
 from sigmabench import stats
@@ -76,3 +77,15 @@ def test_calibrations_strategies_do_not_see_the_future(name, markets, case_of):
         # Noise that is drawn for all rows at once depends on their number, so it cannot be compared.
         if strategy.skilled or strategy.name.startswith(("doubling", "fading", "following")):
             assert first[:past] == pytest.approx(second[:past], rel=1e-9, abs=0), strategy.name
+
+
+def test_h2_is_not_passed_by_the_textbooks_bad_luck_alone(case_of):
+    task, case = get_task("H2"), case_of("H2")
+    oracle = task.lines(case)["oracle"]
+    unlucky = replace(case, baselines=case.baselines | {"textbook": oracle * -1})
+    # Right on the first scored call of each environment, and silent otherwise.
+    rows = case.baselines["rows"].with_row_index().filter(pl.col("scored") & (pl.col("outcome") != 0))
+    firsts = [rows.filter(name)["index"][0] for name in ENVIRONMENTS]
+    answers = oracle.select(pl.col("forecast") * pl.int_range(pl.len()).is_in(firsts))
+    assert verdict(unlucky, task.judge(unlucky, answers)) == (True, False)
+    assert verdict(unlucky, task.judge(unlucky, oracle)) == (True, True)
