@@ -56,7 +56,7 @@ services:
   ui:
     <<: *sigmabench
     restart: unless-stopped
-    command: [ui, --host, 0.0.0.0]
+    command: [ui, --host, 0.0.0.0, --allow-anyone]
     # The UI has no login, so it is published on the host's loopback alone.
     ports: ["127.0.0.1:3000:3000"]
     stop_grace_period: 30s

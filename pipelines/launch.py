@@ -15,8 +15,8 @@ from pipelines.instance import open_instance
 from sigmabench.errors import SigmabenchError
 
 # Two Dagster runs in one process deadlock. For work side by side, see `pipelines.workers`.
-_ONE_AT_A_TIME = threading.Lock()
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+ONE_AT_A_TIME = threading.Lock()
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(
@@ -29,7 +29,7 @@ def launch(
 ) -> None:
     """One Dagster run of steps that share their partitions. Units are sessions, or one run's evaluations."""
     first, tags, partition = steps[0], {FORCE_TAG: "yes"} if force else {}, None
-    with _ONE_AT_A_TIME, open_instance(graph.opened.home) as instance:
+    with ONE_AT_A_TIME, open_instance(graph.opened.home) as instance:
         if first.partitioned_by == "session":
             tags |= {
                 "dagster/asset_partition_range_start": units[0],
@@ -44,7 +44,7 @@ def launch(
                 )
         assets = [step_asset(graph, step, on_made) for step in steps]
         try:
-            dg.materialize(assets, _QUIET, instance, partition_key=partition, tags=tags)
+            dg.materialize(assets, QUIET, instance, partition_key=partition, tags=tags)
         except dg.Failure as failure:
             if isinstance(failure.__cause__, SigmabenchError):
                 raise failure.__cause__ from None

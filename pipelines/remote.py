@@ -1,25 +1,20 @@
 """An entrant's commands against a server. It offers the methods of `LocalDesk`."""
 
-import itertools
-import secrets
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from pipelines.pending import pending_key
 from pipelines.remote_client import LONG_PATIENCE, Client, address
 from pipelines.remote_login import load_login, remote_folder
 from pipelines.remote_pack import fetch_pack
-from sandbox.bundles.store import MB, store_bundle
+from sandbox.bundles.store import store_bundle
 from sigmabench.errors import BadInput, NotFound, PlatformFault, Refused
-from sigmabench.limits import Limits
-from sigmabench.records.files import write_text
-from sigmabench.records.hashing import hash_value
+from sigmabench.limits import MB, Limits
 
 _UNDER_WAY = ("queued", "running")
 _LONGEST_POLL_SECONDS = 3
@@ -35,7 +30,7 @@ class RemoteDesk:
         if not self._is_own(entrant):
             raise Refused(f"the key is {self._login.entrant}'s, and cannot start a run for {entrant}")
         asked = {"season": season, "task": task, "track": track}
-        with self._own_key(asked) as key:
+        with self._key(asked) as key:
             return dict(self._client.post("runs", asked, key=key))
 
     def list_runs(self, season: str | None, entrant: str | None) -> list[dict[str, Any]]:
@@ -59,7 +54,7 @@ class RemoteDesk:
 
     def submit(self, run: str, bundle: Path, key: str | None) -> dict[str, Any]:
         digest, seconds = self._upload(run, bundle)
-        with self._own_key([run, digest]) if key is None else nullcontext(key) as key:
+        with self._key([run, digest], key) as key:
             trial = self._client.post(
                 f"{address('run', run)}/trials", {"bundle": digest}, key=key, seconds=seconds
             )
@@ -164,18 +159,8 @@ class RemoteDesk:
             headers = {"Content-Type": "application/octet-stream"}
             return self._client.once("POST", path, content=file, headers=headers, timeout=_UNPACK_SECONDS)
 
-    @contextmanager
-    def _own_key(self, request: Any) -> Iterator[str]:
-        """An idempotency key, kept until the outcome is known, so that a killed command can be repeated."""
-        name = hash_value([self._login.url, self._login.entrant, request])[:32]
-        for twin in itertools.count():
-            kept = self._folder / "pending" / f"{name}-{twin}"
-            with suppress(Timeout), FileLock(kept.with_suffix(".lock"), blocking=False):
-                if not kept.exists():
-                    write_text(kept, secrets.token_hex(16))
-                yield kept.read_text()
-                kept.unlink()
-                return
+    def _key(self, request: Any, given: str | None = None) -> AbstractContextManager[str]:
+        return pending_key(self._folder, [self._login.url, self._login.entrant, request], given)
 
 
 def _archived(folder: Path) -> Path:

@@ -11,9 +11,8 @@ from filelock import FileLock
 from pipelines.progress import Progress
 from pipelines.remote_client import LONG_PATIENCE, Client, address, given
 from sigmabench.errors import BadInput, PlatformFault
+from sigmabench.limits import MB
 from sigmabench.records.hashing import hash_file, hash_value
-
-_MB = 2**20
 
 
 def fetch_pack(
@@ -39,10 +38,10 @@ def fetch_pack(
 
 
 def _download(client: Client, source: str, run: str | None, files: list[dict[str, Any]], draft: Path) -> None:
-    total, done, progress = sum(entry["bytes"] for entry in files) // _MB + 1, 0, Progress()
+    total, done, progress = sum(entry["bytes"] for entry in files) // MB + 1, 0, Progress()
 
     def report(size: int) -> None:
-        progress.update((done + size) // _MB, total)
+        progress.update((done + size) // MB, total)
 
     with progress.stage("pack, in MB", total):
         for entry in files:

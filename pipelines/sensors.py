@@ -83,7 +83,7 @@ def queued_work(graph: Graph) -> list[Work]:
     found: dict[str, Work] = {}
     for run in graph.record.runs.values():
         evaluation = next((e for e in run.evaluations if e.unfinished), None)
-        if evaluation and not run.paused and not run.ended and (work := _work(graph, run, evaluation)):
+        if evaluation and not run.paused and not run.over and (work := _work(graph, run, evaluation)):
             found[work.name] = work
     return list(found.values())
 

@@ -16,10 +16,9 @@ from typing import Any, TypedDict
 from sandbox.channel import Channel, Failed, Garbled
 from sandbox.failures import Failure, explain, failure, reported_failure
 from sandbox.isolation import Job, Running, start
-from sandbox.isolation.job import MB
 from sandbox.runtime import Runtime, pinned
 from sigmabench.errors import PlatformFault
-from sigmabench.limits import Limits
+from sigmabench.limits import MB, Limits
 from sigmabench.protocol import Dialogue, InvalidAnswer, InvalidDeclaration, Message
 from sigmabench.sdk import wire
 

@@ -38,11 +38,15 @@ def number(answer: Any, low: float = -1e100, high: float = 1e100) -> float:
     return float(answer)
 
 
-def numbers(answer: Any, length: int, low: float = -1e100, high: float = 1e100) -> list[float]:
+def listed(answer: Any, length: int, what: str) -> list[Any]:
     if not isinstance(answer, list) or len(answer) != length:
         got = len(answer) if isinstance(answer, list) else type(answer).__name__
-        raise InvalidAnswer(f"expected {length} numbers, got {got}")
-    return [number(item, low, high) for item in answer]
+        raise InvalidAnswer(f"expected {length} {what}, got {got}")
+    return answer
+
+
+def numbers(answer: Any, length: int, low: float = -1e100, high: float = 1e100) -> list[float]:
+    return [number(item, low, high) for item in listed(answer, length, "numbers")]
 
 
 def probabilities(answer: Any, length: int) -> list[float]:

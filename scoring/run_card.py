@@ -17,6 +17,8 @@ def run_state(run: Run, hidden: Mapping[str, Any] | None) -> str:
         return str(run.ended["state"])
     if hidden:
         return str(hidden["status"])
+    if run.disqualified:
+        return "cancelled"
     if run.paused:
         return "paused"
     return "scoring" if run.final else "running" if len(run.events) > 1 else "queued"
@@ -32,8 +34,9 @@ def run_card(
     edge_in_placebo: Callable[[], bool],
 ) -> Card:
     """The hidden window's figures stand at the top level, and are null until `hidden` is given."""
-    trials = [trial for attempt in record.attempts(run.entrant, run.task) for trial in attempt.trials]
-    count = max(1, sum(trial.state != "faulted" for trial in trials))
+    attempts = record.attempts(run.entrant, run.task)
+    trials = [trial for attempt in attempts for trial in attempt.trials]
+    count = max(1, sum(attempt.charged for attempt in attempts))
     sharpes = [trial.result["sharpe"] for trial in trials if trial.result.get("sharpe") is not None]
     validation, hidden = (card and _deflated(card, count, sharpes) for card in (validation, hidden))
     jobs = [event.data for event in run.events if event.kind == "agent_job_ended"]

@@ -90,6 +90,10 @@ class Task:
     declaration: Callable[[Path], Mapping[str, Any]] | None = None
     """Reads and checks what a bundle must declare in advance. A run's first trial fixes it."""
 
+    @property
+    def briefing(self) -> str:
+        return f"{self.description} These numbers are the defaults; the pack has this season's settings."
+
     def case(self, market: Market, settings: Any, fitted: Parts) -> Case:
         """Label a window in memory."""
         return Case(market.season, market.window, settings, fitted, self.label(market, settings, fitted))

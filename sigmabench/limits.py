@@ -4,6 +4,8 @@ from pydantic import PositiveFloat, PositiveInt
 
 from sigmabench.settings import Settings
 
+MB = 2**20
+
 
 class Limits(Settings):
     memory_mb: PositiveInt = 4096

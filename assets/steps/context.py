@@ -1,9 +1,11 @@
 """What steps look at while deciding and working: the ledger, the manifests and the worlds."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from assets.steps.world import World
 from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.records.ledger import Event
 from sigmabench.records.runs import Record
 from sigmabench.records.store import Artifact
 
@@ -55,6 +57,16 @@ class Context:
 
     def sealed(self, window: str | None) -> bool:
         return window in HIDDEN_WINDOWS and window not in self.record.released
+
+    def unsealed(self, events: Sequence[Event]) -> list[Event]:
+        """Without what a run did after its window closed: how long a sealed final took tells of its data."""
+        closed = {event.data["window"]: event.seq for event in events if event.kind == "window_closed"}
+        ends = {
+            run.id: closed[run.window]
+            for run in self.record.runs.values()
+            if run.window in closed and self.sealed(run.window)
+        }
+        return [e for e in events if e.seq <= ends.get(e.run, e.seq) or e.kind == "run_disqualified"]
 
     def until_closed(self, window: str | None) -> str | None:
         if window in HIDDEN_WINDOWS and window not in self.record.closed:

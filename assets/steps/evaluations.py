@@ -122,7 +122,7 @@ class Evaluations:
             evaluation.id
             for run in _runs(self.context, self.task)
             for evaluation in run.evaluations
-            if (evaluation.name == FINAL) == finals and (evaluation.state == "scored" or not run.ended)
+            if (evaluation.name == FINAL) == finals and (evaluation.state == "scored" or not run.over)
         ]
 
     def _waiting(self, unit: str) -> str | None:

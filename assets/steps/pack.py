@@ -28,7 +28,7 @@ def pack_step(context: Context, world: World) -> Step:
 
     def make(reader: Reader) -> Made:
         tasks = {
-            task.name: {"title": task.title, "description": task.description}
+            task.name: {"title": task.title, "description": task.briefing}
             for task in map(get_task, season.tasks)
         }
         contents = {

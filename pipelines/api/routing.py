@@ -17,7 +17,7 @@ from pipelines.api.gate import Slots
 from pipelines.api.keys import Keys
 from pipelines.api.problems import Problem
 from pipelines.api.quotas import JSON_DEPTH, Quotas
-from pipelines.api.work import evaluate_next, run_agent_job, waiting_trials
+from pipelines.api.work import evaluate_next, run_agent_job
 from pipelines.service import agents
 from pipelines.service.trials import LONGEST_KEY
 from pipelines.workers import worker_count
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Server:
     def __init__(self, home: Home, quotas: Quotas) -> None:
         self.home, self.quotas, self.keys = home, quotas, Keys(home)
-        self.trials = Backlog(home, worker_count(), waiting_trials, evaluate_next)
+        self.trials = Backlog(home, worker_count(), Run.waiting_trials, evaluate_next)
         self.jobs = Backlog(home, quotas.agent_jobs, agents.due, run_agent_job)
         self.uploads = Slots(quotas.checks, "upload(s)")
         self._checks = Slots(quotas.checks, "free check(s)")
@@ -41,7 +41,7 @@ class Server:
         """Set to work on whatever a run has waiting."""
         if agents.due(run):
             self.jobs.wake(run.id)
-        if waiting_trials(run):
+        if run.waiting_trials():
             self.trials.wake(run.id)
 
     async def checking(self, access: Access, work: Callable[[], T]) -> T:

@@ -4,12 +4,13 @@ from pathlib import PurePath
 from typing import Any
 
 from fastapi import Response
+from fastapi.concurrency import run_in_threadpool
 
 from pipelines.api import disclosure, models
 from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
 from pipelines.api.starts import start_once
 from pipelines.api.uploads import Uploads
-from pipelines.service import agents, runs, trials
+from pipelines.service import runs, trials
 from sigmabench.errors import NotFound
 
 router = new_router("runs")
@@ -82,7 +83,6 @@ async def submit_trial(
 
     def charge() -> dict[str, Any]:
         opened = access.season_of(run)
-        agents.refuse_if_agents(opened.run(run))
         Uploads(opened, access.key.owner).get(asked.bundle)
         return trials.charge(opened, run, asked.bundle, key)
 
@@ -115,13 +115,13 @@ async def declare_final(access: Caller, server: TheServer, run: str, asked: mode
 
     def declare() -> dict[str, Any]:
         opened = access.season_of(run)
-        agents.refuse_if_agents(opened.run(run))
         if asked.bundle:
             Uploads(opened, access.key.owner).get(asked.bundle)
         result = trials.declare_final(opened, run, **asked.model_dump())
         return result if result.get("status") == "rejected" else disclosure.own_run(opened, run)
 
-    return await server.checking(access, declare)
+    # Only a bundle needs the free check, and a final must not queue behind other entrants' checks.
+    return await (server.checking(access, declare) if asked.bundle else run_in_threadpool(declare))
 
 
 @router.get("/runs/{run}/scorecard")

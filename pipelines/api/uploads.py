@@ -13,9 +13,9 @@ from pipelines.api.problems import Problem
 from pipelines.api.quotas import STALL_SECONDS, Quotas
 from pipelines.api.tables import UPLOADS
 from pipelines.service.trials import take_bundle
-from sandbox.bundles.store import MB
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import OpenSeason
+from sigmabench.limits import MB
 
 # An empty file or a folder takes room too.
 _BLOCK = 4096

@@ -5,17 +5,12 @@ from pathlib import Path
 from pipelines.service import agents
 from pipelines.service.trials import work_off
 from sigmabench.home import Home
-from sigmabench.records.runs import Evaluation, Run
-
-
-def waiting_trials(run: Run) -> list[Evaluation]:
-    return [] if run.paused else [trial for trial in run.trials if trial.unfinished]
 
 
 def evaluate_next(root: Path, run_id: str) -> bool:
     """Evaluate a run's first waiting trial, and return whether it got done."""
     opened = Home(root).season_of(run_id)
-    if not (waiting := waiting_trials(opened.run(run_id))):
+    if not (waiting := opened.run(run_id).waiting_trials()):
         return False
     with opened.home.ledger.lease(f"{run_id} trials", wait=False) as free:
         if not free:

@@ -16,7 +16,7 @@ def queue_job(
 ) -> dict[str, Any]:
     """Log a job for a stored bundle, or without one for the built-in harness. Repeating it is harmless."""
     from pipelines.harness.packing import store_harness
-    from pipelines.service.trials import _refuse_unless_open, _refuse_until_ready
+    from pipelines.service.trials import refuse_unless_open, refuse_until_ready
 
     run = opened.run(run_id)
     if bundle is None and model is None:
@@ -26,12 +26,12 @@ def queue_job(
     terms = {"harness": "own" if bundle else "built-in", **_model_terms(opened, run, model, own_model)}
     terms["bundle"] = bundle or store_harness(opened, run.task)
     if run.budget and not job_terms(run):
-        _refuse_until_ready(opened, run)
+        refuse_until_ready(opened, run)
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
         run = record.run(run_id)
         if (earlier := job_terms(run)) is None:
-            _refuse_unless_open(record, run)
+            refuse_unless_open(record, run)
             if run.trials:
                 raise Refused(f"run {run_id} has had trials already; an agent needs a new run")
             chain.append(QUEUED, run_id, **terms)
@@ -49,12 +49,6 @@ def _model_terms(opened: OpenSeason, run: Run, name: str | None, own: bool) -> d
     if (entry["entrant"] or run.entrant).casefold() != run.entrant.casefold():
         raise Refused(f"the model endpoint {name!r} belongs to another entrant")
     return {"endpoint": entry["name"]} | {field: entry[field] for field in ("model", "protocol", "entrant")}
-
-
-def refuse_if_agents(run: Run) -> None:
-    """The leaderboard credits such a run to its model, so no person may submit to it."""
-    if job_terms(run):
-        raise Refused(f"run {run.id} belongs to an agent job, which makes its trials and its final")
 
 
 def queued(record: Record) -> list[str]:

@@ -19,11 +19,12 @@ from sandbox.gateway.gateway import Gateway
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import Home
+from sigmabench.limits import MB
 from sigmabench.pack import Pack
 from sigmabench.settings import Settings, validated
 
 # Each is stored for good, and a rejected one costs the agent nothing.
-MOST_SPARE_CANDIDATES = 100
+MOST_SPARE_CANDIDATES, MOST_CANDIDATE_MB = 100, 5000
 _NO_MODEL = {"model": None, "protocol": None, "max_output_tokens": 0, "calls_left": 0, "tokens_left": 0}
 
 Number = Annotated[StrictInt, Field(gt=0)]
@@ -60,7 +61,8 @@ class Actions:
         self._opened, self._run_id, self._run = job.opened, job.run.id, job.run
         self._gateway, self._deadline, self._evaluator = gateway, deadline, evaluator
         self._hold = hold
-        self._candidates: set[str] = set()
+        kept = (event for event in job.run.events if event.kind in ("trial_charged", "bundle_rejected"))
+        self._candidates: set[str] = {event.data["bundle"] for event in kept}
         self._one_replay = threading.Lock()
         self.closed = False
 
@@ -80,13 +82,13 @@ class Actions:
 
     def work_off(self) -> None:
         """Evaluate the trials that an earlier attempt left."""
-        if any(trial.unfinished for trial in self._opened.run(self._run_id).trials):
+        if self._opened.run(self._run_id).waiting_trials():
             self._evaluator.submit(_work_off, self._opened.home.root, self._run_id).result()
 
     def _task(self) -> dict[str, Any]:
         task = get_task(self._run.task)
-        names = ("name", "title", "description", "metric", "unit", "higher_is_better")
-        terms = {"track": self._run.track, "trials": self._run.budget}
+        names = ("name", "title", "metric", "unit", "higher_is_better")
+        terms = {"description": task.briefing, "track": self._run.track, "trials": self._run.budget}
         return {name: getattr(task, name) for name in names} | terms
 
     def _budget(self) -> dict[str, Any]:
@@ -109,12 +111,12 @@ class Actions:
             return try_bundle(pack, self._run.task, archive, given.sessions)
 
     def _evaluate(self, key: str | None, archive: Path) -> dict[str, Any]:
-        # Two sandboxes on one machine can signal to each other, by load or by locks on the pack's files.
+        # Two sandboxes on one machine can signal to each other, for example by load.
         # So nothing of the agent's runs while its candidate sees validation.
         with self._turn(), self._hold():
             bundle = self._take(archive)
             trial = trials.charge(
-                self._opened, self._run_id, bundle, f"bundle:{bundle}" if key is None else key
+                self._opened, self._run_id, bundle, f"bundle:{bundle}" if key is None else key, by_agent=True
             )
             if trial["trial"] is None:
                 return trial
@@ -124,12 +126,21 @@ class Actions:
     def _finish(self, claim: _Finish, archive: Path | None) -> dict[str, Any]:
         with self._turn():
             bundle = self._take(archive) if archive else None
-            told = trials.declare_final(self._opened, self._run_id, bundle=bundle, **claim.model_dump())
+            told = trials.declare_final(
+                self._opened, self._run_id, bundle=bundle, by_agent=True, **claim.model_dump()
+            )
         return told if told.get("status") == "rejected" else {"status": "declared", **told["final"]}
 
     def _take(self, archive: Path) -> str:
         if len(self._candidates) >= self._run.budget + MOST_SPARE_CANDIDATES:
             raise Refused(f"this job has sent {len(self._candidates)} candidates; try them on train first")
+        files = (
+            file for digest in self._candidates for file in (self._opened.home.bundles / digest).rglob("*")
+        )
+        if sum(file.stat().st_size for file in files) > MOST_CANDIDATE_MB * MB:
+            raise Refused(
+                f"this job's candidates fill more than {MOST_CANDIDATE_MB} MB; choose one of its trials"
+            )
         self._candidates.add(bundle := trials.take_bundle(self._opened, archive))
         return bundle
 

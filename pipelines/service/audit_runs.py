@@ -19,17 +19,10 @@ _LONG_FIELDS = ("terms", "files")
 
 
 def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
-    """A run's events among the season's. How long a sealed final took is a fact about its window."""
+    """A run's events among the season's, as far as the seal allows."""
     opened = ReadOnlyHome(root).season_of(run_id)
     context = Context(opened, run_id)
-    run, events = context.record.run(run_id), opened.home.ledger.events(opened.name, run_id)
-    if context.sealed(run.window):
-        closed = [e.seq for e in events if e.kind == "window_closed" and e.data["window"] == run.window]
-        events = [
-            event
-            for event in events
-            if not (event.run and closed and event.seq > closed[0]) or event.kind == "run_disqualified"
-        ]
+    events = context.unsealed(opened.home.ledger.events(opened.name, context.record.run(run_id).id))
     return [
         {
             "seq": event.seq,

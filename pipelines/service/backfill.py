@@ -4,18 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from assets.steps.graph import Graph, State
 from assets.steps.step import Step, artifact_key
 from pipelines.progress import SILENT, Progress
-from pipelines.service.building import build, evaluate
+from pipelines.service.building import build, evaluate_runs
 from pipelines.service.runs import resume_run
-from pipelines.workers import in_workers
 from scoring.tasks import task_name
-from sigmabench.errors import BadInput, PlatformFault
-from sigmabench.home import Home, OpenSeason
+from sigmabench.errors import BadInput
+from sigmabench.home import OpenSeason
 
 
 class Item(NamedTuple):
@@ -98,7 +96,7 @@ def _fault(graph: Graph, step: Step, unit: str, state: State) -> tuple[str, str]
     if step.partitioned_by == "run" and not graph.until_closed(step.window):
         paused = graph.record.run(unit.partition("/")[0]).paused
         if paused and paused["by"] == "platform":
-            return "platform", f"the run is paused after a {paused['fault']}"
+            return "platform", f"the run is paused after a {paused.get('fault', 'fault of its agent job')}"
         if state.due and graph.record.evaluation(unit).state == "running":
             return "interrupted", "it was started and has no result"
     if not state.due:
@@ -154,29 +152,3 @@ def _make_sessions(graph: Graph, step: Step, sessions: set[str], progress: Progr
         for wanted, days in groupby(step.units(), sessions.__contains__):
             if wanted:
                 launch(graph, [step], list(days), on_made=lambda _: progress.advance())
-
-
-def evaluate_runs(graph: Graph, units: Sequence[str], progress: Progress, **options: Any) -> None:
-    """Runs side by side, each one's evaluations in turn. A fault in one run does not hold up the rest."""
-    by_run = defaultdict(list)
-    for unit in units:
-        by_run[unit.partition("/")[0]].append(unit)
-    jobs, faults = [(graph.opened.home.root, run, its, options) for run, its in by_run.items()], []
-    with progress.stage("evaluations", len(jobs)):
-        for run, fault in in_workers(_evaluate_run, jobs):
-            faults += [fault] if fault else []
-            progress.advance(run)
-    graph.forget()
-    if faults:
-        raise PlatformFault("\n".join(faults))
-
-
-def _evaluate_run(
-    root: Path, run: str, units: Sequence[str], options: dict[str, Any]
-) -> tuple[str, str | None]:
-    try:
-        for unit in units:
-            evaluate(Graph(Home(root).season_of(run), run), unit, **options)
-    except PlatformFault as fault:
-        return run, str(fault)
-    return run, None

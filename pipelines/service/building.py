@@ -13,6 +13,7 @@ from pipelines.workers import in_workers
 from sigmabench.errors import PlatformFault
 from sigmabench.home import Home
 from sigmabench.records.files import write_text
+from sigmabench.records.runs import FINAL
 
 
 def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SILENT) -> int:
@@ -56,9 +57,22 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
 
 
 def evaluate_due(graph: Graph, progress: Progress = SILENT) -> list[str]:
-    """Evaluate and score whatever trials and finals are due. A fault in one run does not hold up the rest."""
-    due = due_by_run(graph)
-    jobs, faults = [(graph.opened.home.root, run, units) for run, units in due.items()], []
+    """Evaluate and score whatever trials and finals are due."""
+    states = graph.states()
+    steps = (step for step in graph.steps.values() if step.partitioned_by == "run" and step.window)
+    due = list(
+        dict.fromkeys(unit for step in steps for unit, state in states[step.name].items() if state.due)
+    )
+    evaluate_runs(graph, due, progress)
+    return due
+
+
+def evaluate_runs(graph: Graph, units: Sequence[str], progress: Progress, **options: Any) -> None:
+    """Runs side by side, each one's evaluations in turn. A fault in one run does not hold up the rest."""
+    by_run = defaultdict(list)
+    for unit in units:
+        by_run[unit.partition("/")[0]].append(unit)
+    jobs, faults = [(graph.opened.home.root, run, its, options) for run, its in by_run.items()], []
     with progress.stage("evaluations", len(jobs)):
         for run, fault in in_workers(_evaluate_run, jobs):
             faults += [fault] if fault else []
@@ -66,25 +80,17 @@ def evaluate_due(graph: Graph, progress: Progress = SILENT) -> list[str]:
     graph.forget()
     if faults:
         raise PlatformFault("\n".join(faults))
-    return [unit for units in due.values() for unit in units]
 
 
-def _evaluate_run(root: Path, run: str, units: Sequence[str]) -> tuple[str, str | None]:
+def _evaluate_run(
+    root: Path, run: str, units: Sequence[str], options: dict[str, Any]
+) -> tuple[str, str | None]:
     try:
         for unit in units:
-            evaluate(Graph(Home(root).season_of(run), run), unit)
+            evaluate(Graph(Home(root).season_of(run), run), unit, **options)
     except PlatformFault as fault:
         return run, str(fault)
     return run, None
-
-
-def due_by_run(graph: Graph) -> dict[str, list[str]]:
-    states, due = graph.states(), defaultdict[str, dict[str, Any]](dict)
-    for step in graph.steps.values():
-        for unit, state in states[step.name].items():
-            if step.partitioned_by == "run" and step.window and state.due:
-                due[unit.partition("/")[0]][unit] = None
-    return {run: list(units) for run, units in due.items()}
 
 
 def evaluate(
@@ -105,6 +111,7 @@ def evaluate(
             launch(graph, steps, [unit], force=force)
     except PlatformFault as fault:
         run = unit.partition("/")[0]
+        command = f"backfill {graph.opened.name} --run {run}" if unit.endswith(FINAL) else f"run resume {run}"
         raise PlatformFault(
-            f"{fault}\nNothing is charged for it. Go on with `sigmabench run resume {run}`."
+            f"{fault}\nNothing is charged for it. Go on with `sigmabench {command}`."
         ) from None

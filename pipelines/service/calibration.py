@@ -9,6 +9,7 @@ import dagster as dg
 
 from assets.calibration import NAME, calibration_assets, calibration_key
 from pipelines.instance import open_instance
+from pipelines.launch import QUIET
 from pipelines.progress import SILENT, Progress
 from pipelines.workers import in_workers
 from scoring.calibration.catalogue import calibrated_tasks
@@ -36,10 +37,7 @@ def run_calibration(
             shutil.rmtree(calibration_store(home.root).root / "verdicts" / name, ignore_errors=True)
         rows = calibrate(home.root, names, worlds, partial(in_parallel, progress=progress))
         # The asset finds every batch played, so this only leaves the record.
-        config = {
-            "ops": {NAME: {"config": {"worlds": worlds}}},
-            "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-        }
+        config = QUIET | {"ops": {NAME: {"config": {"worlds": worlds}}}}
         with open_instance(home) as instance:
             dg.materialize(
                 calibration_assets(home), config, instance, selection=list(map(calibration_key, names))

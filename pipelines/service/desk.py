@@ -1,6 +1,7 @@
 """An entrant's commands against a home on this machine. The remote client offers the same methods."""
 
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,13 @@ class LocalDesk:
         return self.show_run(run)
 
     def submit(self, run: str, bundle: Path, key: str | None) -> dict[str, Any]:
+        from pipelines.pending import pending_key
         from pipelines.service.trials import submit, take_bundle
 
-        opened = self._without_agent(run)
-        return submit(opened, run, take_bundle(opened, bundle), key)
+        opened = self.home.season_of(run)
+        digest = take_bundle(opened, bundle)
+        with pending_key(self.home.root, [run, digest], key) as key:
+            return submit(opened, run, digest, key)
 
     def final(
         self,
@@ -77,7 +81,7 @@ class LocalDesk:
     ) -> dict[str, Any]:
         from pipelines.service.trials import declare_final, take_bundle
 
-        opened = self._without_agent(run)
+        opened = self.home.season_of(run)
         digest = take_bundle(opened, bundle) if bundle else None
         return declare_final(
             opened, run, trial=trial, bundle=digest, edge=edge, effect=effect, interval=interval
@@ -129,6 +133,9 @@ class LocalDesk:
         if resume and self.show_agent(run)["state"] == "paused":
             resume_run(opened, run)
         agents.work(opened, run)
+        # The daemon may have taken the job first.
+        while agents.working(opened, run):
+            time.sleep(0.5)
         return self.show_agent(run)
 
     def show_agent(self, run: str) -> dict[str, Any]:
@@ -146,9 +153,3 @@ class LocalDesk:
 
         opened = self.home.season_of(run)
         return job_calls(opened, run) if number is None else job_call(opened, run, number)
-
-    def _without_agent(self, run: str) -> Any:
-        from pipelines.service.agents import refuse_if_agents
-
-        refuse_if_agents((opened := self.home.season_of(run)).run(run))
-        return opened

@@ -15,7 +15,6 @@ from sigmabench.home import Home
 from sigmabench.records.files import write_secret
 
 FORMAT = 1
-MOST_FOR_AN_ENTRANT = 50
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _KEY = re.compile(r"[!#-\[\]-~]{1,4096}")
 # The last four characters are shown only where they are a small part of the key.
@@ -58,8 +57,6 @@ def add_model(
             raise Refused(f"the name {name!r} is taken")
         if old and not replace:
             raise Refused(f"there is an endpoint {name!r} already; --replace overwrites it")
-        if entrant and not old and len(list_models(home, entrant)) >= MOST_FOR_AN_ENTRANT:
-            raise Refused(f"an entrant has at most {MOST_FOR_AN_ENTRANT} endpoints")
         stored["endpoints"][name] = {
             "protocol": protocol,
             "url": plain,
@@ -90,10 +87,10 @@ def find_model(home: Home, name: str, entrant: str | None = None) -> dict[str, A
     raise NotFound(f"there is no model endpoint {name[:64]!r}; see `sigmabench model list`")
 
 
-def remove_model(home: Home, name: str, entrant: str | None = None) -> dict[str, Any]:
+def remove_model(home: Home, name: str) -> dict[str, Any]:
     """Forget an endpoint and its key. A job that uses it pauses; the calls that it made stay on record."""
     with home.ledger.lease("models"):
-        removed, stored = find_model(home, name, entrant), _load(home)
+        removed, stored = find_model(home, name), _load(home)
         del stored["endpoints"][removed["name"]]
         _save(home, stored)
     return removed

@@ -6,20 +6,13 @@ from typing import Any
 from assets.steps.graph import Graph
 from assets.steps.step import artifact_key
 from pipelines.progress import SILENT, Progress
-from pipelines.service.backfill import Selection, evaluate_runs
-from pipelines.service.building import build
+from pipelines.service.backfill import Selection
+from pipelines.service.building import build, evaluate_runs
+from pipelines.service.reasons import stated
 from pipelines.service.runs import disqualify, show_run
 from scoring.scorecard import RULES_VERSION
-from sigmabench.errors import BadInput, Refused
+from sigmabench.errors import Refused
 from sigmabench.home import OpenSeason
-
-LONGEST_REASON = 1000
-
-
-def stated(reason: str) -> str:
-    if not 0 < len(reason := " ".join(reason.split())) <= LONGEST_REASON or not reason.isprintable():
-        raise BadInput(f"a reason has 1 to {LONGEST_REASON} printable characters")
-    return reason
 
 
 def rescore(

@@ -23,7 +23,7 @@ def scorecards(opened: OpenSeason) -> list[dict[str, Any]]:
 def season_leaderboard(
     opened: OpenSeason, task: str | None = None, track: str | None = None
 ) -> list[dict[str, Any]]:
-    rates = placebo_rates(opened.home.root)
+    rates = placebo_rates(opened.home.root, opened.season)
     return [
         row | {"placebo_rate": rates.get(row["task"])}
         for row in leaderboard(scorecards(opened))

@@ -28,7 +28,7 @@ def start_run(opened: OpenSeason, task_name: str, entrant: str, track: str | Non
     task, track = task_of(season, task_name), track or next(iter(season.tracks))
     if track not in season.tracks:
         raise BadInput(f"season {season.name} has no track {track!r}; it has {', '.join(season.tracks)}")
-    if (source := placebo_source(opened)) and not source.closed:
+    if (source := placebo_source(opened)) and task.final_window not in source.closed:
         raise Refused(
             f"season {season.name} is a placebo, and its trials would be extra queries of an open season"
         )
@@ -139,7 +139,7 @@ def peak_usage(opened: OpenSeason, run_id: str) -> dict[str, float] | None:
 
 
 def pause_run(opened: OpenSeason, run_id: str) -> None:
-    """Start no further evaluation. One that is under way is finished."""
+    """Start no further evaluation. A replay under way ends, and is scored once the run is resumed."""
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
         if not _unfinished(record, run_id).paused:

@@ -6,6 +6,7 @@ from assets.steps.graph import Graph
 from assets.steps.step import artifact_key
 from pipelines.progress import SILENT, Progress
 from pipelines.service.building import build, evaluate_due
+from pipelines.service.reasons import stated
 from pipelines.service.status import season_status
 from scoring.scorecard import RULES_VERSION
 from scoring.tasks import get_task
@@ -53,6 +54,7 @@ def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
 
 def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
     """Go on with a window as it is, although it fails a check. Later faults still stop it."""
+    reason = stated(reason)
     reports = [report for world in Graph(opened).worlds if (report := world.quality_errors(window))]
     if not reports:
         raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")
@@ -117,7 +119,7 @@ def score(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
     graph = Graph(opened)
     waiting = _unscored(graph, graph.record.closed)
     finals = sum(
-        bool(run.final) and not run.ended and run.window in graph.record.closed
+        bool(run.final) and not run.over and run.window in graph.record.closed
         for run in graph.record.runs.values()
     )
     return {"season": opened.name, "finals": finals, "scored": finals - len(waiting), "waiting": waiting}

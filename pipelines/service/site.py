@@ -58,4 +58,5 @@ def _results(context: Context) -> Results:
         cards.append(card := card_of(context, run))
         if card.get("status") == "completed":
             gains[run.id] = context.opened.store.get(result_key(run, FINAL, "scorecard"))["gains"]
-    return Results(cards, gains, entries, context.record.released, placebo_rates(context.opened.home.root))
+    rates = placebo_rates(context.opened.home.root, context.opened.season)
+    return Results(cards, gains, entries, context.record.released, rates)

@@ -163,7 +163,8 @@ class _Views:
 
     def ledger(self) -> pa.Table:
         opened = self.context.opened
-        rows = [event._asdict() | {"data": event.text} for event in opened.home.ledger.events(opened.name)]
+        events = self.context.unsealed(opened.home.ledger.events(opened.name))
+        rows = [event._asdict() | {"data": event.text} for event in events]
         texts = dict.fromkeys(("kind", "run", "data", "previous", "hash"), "string")
         return pa.Table.from_pylist(rows, pa.schema({"seq": "int64", "ts": "int64"} | texts))
 

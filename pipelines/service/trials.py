@@ -1,14 +1,13 @@
 """Trials and finals. Every way in goes through here, so the budget is kept in one place."""
 
 import math
-import secrets
 import time
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from assets.steps.baselines import case_steps
 from assets.steps.graph import Graph
+from pipelines.service.agents_record import job_terms
 from pipelines.service.building import evaluate
 from pipelines.service.rehearsal import check_bundle
 from pipelines.service.runs import feedback, run_pack, show_run
@@ -22,49 +21,39 @@ from sigmabench.records.hashing import canonical
 from sigmabench.records.runs import Evaluation, Record, Run
 
 LONGEST_KEY = 200
-_OWN_KEY = "auto:"
 
 
 def take_bundle(opened: OpenSeason, path: Path) -> str:
     return store_bundle(path, opened.home.bundles, opened.season.limits)
 
 
-def submit(opened: OpenSeason, run_id: str, bundle: str, key: str | None = None) -> dict[str, Any]:
+def submit(opened: OpenSeason, run_id: str, bundle: str, key: str) -> dict[str, Any]:
     """Charge a trial of a stored bundle, and wait for its feedback."""
-    with ExitStack() as leases:
-        trial = charge(
-            opened, run_id, bundle, _own_key(opened, run_id, bundle, leases) if key is None else key
-        )
-        if trial["trial"] is None:
-            return trial
-        work_off(opened, run_id, up_to=trial["trial"])
-        return show_trial(opened, run_id, trial["trial"])
+    trial = charge(opened, run_id, bundle, key)
+    if trial["trial"] is None:
+        return trial
+    work_off(opened, run_id, up_to=trial["trial"])
+    return show_trial(opened, run_id, trial["trial"])
 
 
-def _own_key(opened: OpenSeason, run_id: str, bundle: str, leases: ExitStack) -> str:
-    """A key for a submitter who gave none. It takes over the trial of one who was killed waiting."""
-    unfinished = [t.key for t in opened.run(run_id).trials if t.unfinished and t.bundle == bundle]
-    keys = [key for key in unfinished if key.startswith(_OWN_KEY)] + [_OWN_KEY + secrets.token_hex(8)]
-    return next(
-        key for key in keys if leases.enter_context(opened.home.ledger.lease(f"{run_id} {key}", wait=False))
-    )
-
-
-def charge(opened: OpenSeason, run_id: str, bundle: str, key: str) -> dict[str, Any]:
+def charge(
+    opened: OpenSeason, run_id: str, bundle: str, key: str, *, by_agent: bool = False
+) -> dict[str, Any]:
     """Check a bundle for free, then log and queue its trial. A failed check gives `rejected`."""
     if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
         raise BadInput(f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
     record = opened.record(run_id)
+    _refuse_if_agents(record.run(run_id), by_agent)
     if trial := _admit(record, run_id, bundle, key):
         return feedback(record.run(run_id), trial)
     run = record.run(run_id)
-    _refuse_until_ready(opened, run)
+    refuse_until_ready(opened, run)
     declared = _declaration(opened, run, bundle)
     if rejection := _check(opened, run, bundle):
         return rejection
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
-        run = record.run(run_id)
+        _refuse_if_agents(run := record.run(run_id), by_agent)
         if not (trial := _admit(record, run_id, bundle, key)):
             _refuse_other_declaration(run, declared)
             run.apply(
@@ -83,16 +72,22 @@ def _admit(record: Record, run_id: str, bundle: str, key: str) -> Evaluation | N
             if trial.bundle != bundle:
                 raise Refused(f"the key {key!r} stands for trial {trial.name}, which had another bundle")
             return trial
-    _refuse_unless_open(record, run)
+    refuse_unless_open(record, run)
     if run.queries_left <= 0:
         raise Refused(f"run {run_id} has no trials left; it had {run.budget}")
     return None
 
 
-def _refuse_unless_open(record: Record, run: Run) -> None:
+def _refuse_if_agents(run: Run, by_agent: bool) -> None:
+    """The leaderboard credits such a run to its model, so no person may submit to it."""
+    if job_terms(run) and not by_agent:
+        raise Refused(f"run {run.id} belongs to an agent job, which makes its trials and its final")
+
+
+def refuse_unless_open(record: Record, run: Run) -> None:
     if run.window in record.closed:
         raise Refused("the season is closed")
-    if run.ended or run.disqualified:
+    if run.over:
         raise Refused(f"run {run.id} is {run.ended['state'] if run.ended else 'disqualified'}")
     if run.final:
         raise Refused(f"run {run.id} has declared its final")
@@ -100,7 +95,7 @@ def _refuse_unless_open(record: Record, run: Run) -> None:
         raise Refused(f"run {run.id} is paused; continue it with `sigmabench run resume {run.id}`")
 
 
-def _refuse_until_ready(opened: OpenSeason, run: Run) -> None:
+def refuse_until_ready(opened: OpenSeason, run: Run) -> None:
     graph = Graph(opened, run.id)
     _, baselines = case_steps(graph.world_of(run.id), get_task(run.task), "validation")
     if graph.find(baselines) is None or graph.changed_input(baselines):
@@ -134,8 +129,9 @@ def work_off(opened: OpenSeason, run_id: str, up_to: int | None = None) -> None:
     """Evaluate a run's queued trials in turn. Whoever holds the run's lease does, and the others wait."""
 
     def waiting() -> list[Evaluation]:
-        run = opened.run(run_id)
-        return [] if run.paused else [trial for trial in run.trials[:up_to] if trial.unfinished]
+        return [
+            trial for trial in opened.run(run_id).waiting_trials() if int(trial.name) <= (up_to or math.inf)
+        ]
 
     if not waiting():
         return
@@ -158,6 +154,7 @@ def declare_final(
     edge: bool,
     effect: float,
     interval: tuple[float, float],
+    by_agent: bool = False,
 ) -> dict[str, Any]:
     """Freeze a run's final with its claim. Saying the same again changes nothing."""
     low, high = interval
@@ -172,7 +169,7 @@ def declare_final(
         "interval": [low, high],
     }
     record = opened.record(run_id)
-    run = record.run(run_id)
+    _refuse_if_agents(run := record.run(run_id), by_agent)
     digest = _final_bundle(run, trial, bundle)
     declared = _declaration(opened, run, digest)
     if (
@@ -183,7 +180,8 @@ def declare_final(
         return rejection
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
-        if not _repeats_final(record, record.run(run_id), digest, claim):
+        _refuse_if_agents(run := record.run(run_id), by_agent)
+        if not _repeats_final(record, run, digest, claim):
             # History can be bought and packed into a bundle, so it matters whether the window had begun.
             ahead = time.time_ns() < Calendar(opened.season).sessions(run.window)[0].open
             claim["timing"] = "prospective" if ahead else "retrospective"
@@ -208,5 +206,5 @@ def _final_bundle(run: Run, trial: int | None, bundle: str | None) -> str:
 def _repeats_final(record: Record, run: Run, bundle: str, claim: dict[str, Any]) -> bool:
     if run.final and run.final.bundle == bundle and all(run.claim[name] == claim[name] for name in claim):
         return True
-    _refuse_unless_open(record, run)
+    refuse_unless_open(record, run)
     return False

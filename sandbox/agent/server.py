@@ -20,8 +20,8 @@ from sandbox.gateway.gateway import Gateway
 from sandbox.gateway.reply import BrokenReply, Reply
 from sandbox.isolation import Running
 from sigmabench.errors import BadInput, NotFound, Refused
+from sigmabench.limits import MB
 
-MB = 2**20
 LARGEST_REQUEST_MB = 20
 # Further connections queue in the kernel.
 MOST_CONNECTIONS = 96

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from sigmabench.errors import BadInput
-from sigmabench.limits import Limits
+from sigmabench.limits import MB, Limits
 
 # What the standard library raises for a damaged, encrypted or exotic archive.
 DAMAGED = (
@@ -26,7 +26,6 @@ _LITTER = {
     *(".mypy_cache", ".pytest_cache", ".ruff_cache"),
 }
 _NOT_PLAIN = "only plain files are allowed, and this is a link or a special file"
-_MB = 2**20
 # An archive may hold this many entries for each file allowed, to leave room for folders and litter.
 _ENTRIES_PER_FILE = 10
 
@@ -76,7 +75,7 @@ def _open_plain(path: Path) -> IO[bytes]:
 
 def _archive(path: Path, limits: Limits, most: int) -> Iterator[Entry | None]:
     status = path.stat()
-    if status.st_size > limits.bundle_mb * _MB:
+    if status.st_size > limits.bundle_mb * MB:
         raise BadInput(f"{path}: it is larger than {limits.bundle_mb} MB")
     signature = b""
     if stat.S_ISREG(status.st_mode):
@@ -116,7 +115,7 @@ class _Rationed:
 
 def _zip(path: Path, most: int) -> Iterator[Entry | None]:
     with path.open("rb") as file:
-        rationed: Any = _Rationed(file, 2 * _MB + 200 * most, float("inf"), path)
+        rationed: Any = _Rationed(file, 2 * MB + 200 * most, float("inf"), path)
         with zipfile.ZipFile(rationed) as archive:
             for member in archive.infolist():
                 # Some Windows tools write backslashes.
@@ -133,8 +132,8 @@ def _zip(path: Path, most: int) -> Iterator[Entry | None]:
 
 def _tar(path: Path, limits: Limits) -> Iterator[Entry | None]:
     with gzip.open(path) as file:
-        headers = 2 * _MB + 4096 * limits.bundle_files
-        rationed: Any = _Rationed(file, 2 * _MB, limits.unpacked_mb * _MB + headers, path)
+        headers = 2 * MB + 4096 * limits.bundle_files
+        rationed: Any = _Rationed(file, 2 * MB, limits.unpacked_mb * MB + headers, path)
         with tarfile.open(fileobj=rationed, mode="r:", encoding="utf-8") as archive:
             for member in archive:
                 headers -= member.offset_data - member.offset
@@ -147,5 +146,5 @@ def _tar(path: Path, limits: Limits) -> Iterator[Entry | None]:
                     else Entry(member.name, partial(archive.extractfile, member), problem)
                 )
         # The checksum comes last, after the end of the archive.
-        while rationed.read(_MB):
+        while rationed.read(MB):
             pass

@@ -12,12 +12,11 @@ from typing import IO
 
 from sandbox.bundles.entries import DAMAGED, Entry, entries
 from sigmabench.errors import BadInput, PlatformFault
-from sigmabench.limits import Limits
+from sigmabench.limits import MB, Limits
 from sigmabench.records.files import UNFINISHED, flush
 from sigmabench.records.hashing import hash_file, hash_value
 
 FORMAT = 1
-MB = 2**20
 _LONGEST_NAME, _LONGEST_PATH, _DEEPEST = 255, 1024, 32
 _PROBLEMS_SHOWN = 100
 

@@ -8,9 +8,9 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from sandbox.isolation.job import MB, SCRATCH, Mount, blanked, sandbox_user
+from sandbox.isolation.job import SCRATCH, Mount, blanked, sandbox_user
 from sigmabench.errors import PlatformFault
-from sigmabench.limits import Limits
+from sigmabench.limits import MB, Limits
 
 _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib"),

@@ -9,10 +9,10 @@ from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.types import LogConfig
 from docker.types import Mount as Volume
 
-from sandbox.isolation.job import MB, SCRATCH, Mount, blanked, process_cap, sandbox_user
+from sandbox.isolation.job import SCRATCH, Mount, blanked, process_cap, sandbox_user
 from sandbox.runtime import image_name
 from sigmabench.errors import PlatformFault
-from sigmabench.limits import Limits
+from sigmabench.limits import MB, Limits
 
 LABEL = "sigmabench.sandbox"
 # The kernel's cap lies past the limit, so that the watch decides as it does under bubblewrap.

@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 
 from sigmabench.limits import Limits
 
-MB = 2**20
 SCRATCH = ("/tmp", "/dev/shm")
 WORK = "/workspace"
 HOST_SOCKET = "/run/host.sock"

@@ -15,10 +15,11 @@ from typing import Any
 import sigmabench
 from sandbox.isolation import job as inside
 from sandbox.isolation.bubblewrap import Bubblewrap
-from sandbox.isolation.job import MB, Box, Job, Mount, process_cap, sandbox_user
+from sandbox.isolation.job import Box, Job, Mount, process_cap, sandbox_user
 from sandbox.isolation.meter import Meter
 from sandbox.isolation.running import Running
 from sigmabench.errors import PlatformFault
+from sigmabench.limits import MB
 
 _START_SECONDS = 120
 _THREAD_POOLS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "POLARS_MAX")

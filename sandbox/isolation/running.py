@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sandbox.isolation.job import MB, Box, Job
+from sandbox.isolation.job import Box, Job
 from sandbox.isolation.meter import Meter, outgrows
 from sigmabench.errors import PlatformFault
+from sigmabench.limits import MB
 
 _LOOK_SECONDS = 0.025
 _WORK_SECONDS = 2

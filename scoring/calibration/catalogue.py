@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from scoring.calibration import carry, forecasts, trading
+from scoring.calibration import carry, forecasts
 from scoring.calibration.strategy import Strategy
+from scoring.calibration.traders import events, picks, positions
 from scoring.tasks import TASK_NAMES, task_name
 from sigmabench.errors import BadInput
 
-STRATEGIES: dict[str, list[Strategy]] = forecasts.STRATEGIES | trading.STRATEGIES | carry.STRATEGIES
+TRADING = {"M1": events.M1, "M2": events.M2, "M3": picks.M3, "H1": positions.H1}
+STRATEGIES: dict[str, list[Strategy]] = forecasts.STRATEGIES | TRADING | carry.STRATEGIES
 CALIBRATED = tuple(name for name in TASK_NAMES if name in STRATEGIES)
 
 

@@ -13,12 +13,12 @@ from scoring.calibration import forecast_doubling as doubling
 from scoring.calibration import forecast_skill as skill
 from scoring.calibration.staking import stakes
 from scoring.calibration.strategy import Play, Strategy
+from scoring.calibration.traders.habits import GUARDED_T
 from scoring.forecasts.classes import log_loss
 from scoring.forecasts.har import qlike
 from scoring.forecasts.rows import answer_table, rows_by_contract
 from scoring.horizon import horizon_ends
 from scoring.task import Case
-from scoring.trading.players.habits import GUARDED_T
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market, contract_numbers
 from sigmabench.simulate import PLANTED, World

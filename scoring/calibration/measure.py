@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from scoring.calibration.batches import Batch, Series, code_version, play_batch, rule_hash
+from scoring.calibration.batches import Batch, Series, code_version, play_batch, rule_hash, season
 from scoring.calibration.catalogue import KNOBS, STRATEGIES
 from scoring.calibration.rates import rates
-from scoring.calibration.results import FRESH_MULTIPLE, SUSPECT, Row, calibration_store, rates_key
+from scoring.calibration.results import FRESH_MULTIPLE, SUSPECT, Row, calibration_store, rates_key, terms_hash
 from scoring.calibration.strategy import Strategy
 from scoring.tasks import get_task
 from sigmabench.records.store import Artifact
@@ -127,6 +127,7 @@ def _keep(home_root: Path, task: str, worlds: int, rows: list[Row], read: Sequen
         rates_key(task),
         {"rows": rows},
         code=code_version(task),
-        inputs={"rule": rule} | {artifact.manifest.key: artifact.manifest.content for artifact in read},
+        inputs={"rule": rule, "terms": terms_hash(season(), task)}
+        | {artifact.manifest.key: artifact.manifest.content for artifact in read},
         summary={"worlds": worlds, "cpu_seconds": round(seconds, 1)},
     )

@@ -8,6 +8,7 @@ from scoring.tasks import TASK_NAMES
 
 if TYPE_CHECKING:
     from sigmabench.records.store import Store
+    from sigmabench.season import Season
 
 Row: TypeAlias = dict[str, Any]
 
@@ -35,9 +36,24 @@ def stored_rows(home_root: Path) -> list[Row]:
     return [row for artifact in found if artifact is not None for row in artifact["rows"]]
 
 
-def placebo_rates(home_root: Path) -> dict[str, float]:
-    """By task, how often its luckiest strategy without skill passes the full rule."""
-    return {task["task"]: task["pass_rate"] for task in summary(stored_rows(home_root))}
+def terms_hash(season: "Season", task: str) -> str:
+    """What a pass rate depends on, beside the windows. Rates are measured with the guards and without."""
+    from scoring.scorecard import RULES_VERSION
+    from sigmabench.records.hashing import hash_value
+
+    settings = season.model_dump(mode="json")
+    return hash_value([RULES_VERSION, settings["verdicts"] | {"guards": None}, settings["tasks"][task]])
+
+
+def placebo_rates(home_root: Path, season: "Season") -> dict[str, float]:
+    """By task, how often the luckiest strategy without skill passes, under this season's rule."""
+    store, rate = calibration_store(home_root), "pass_rate" if season.verdicts.guards else "published_rate"
+    return {
+        task: summary(found["rows"])[0][rate]
+        for task in season.tasks
+        if (found := store.find(rates_key(task))) is not None
+        and found.manifest.inputs["terms"] == terms_hash(season, task)
+    }
 
 
 def above_limit(row: Row) -> bool:

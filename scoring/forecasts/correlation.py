@@ -14,6 +14,7 @@ from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import contract_numbers
 from sigmabench.stats.inputs import Floats
+from sigmabench.stats.sessions import MIN_SESSIONS
 
 
 def _unit(values: Floats) -> Floats:
@@ -67,8 +68,11 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
     weakest = {line: _weakest(correlations) for line, correlations in found.items()}
     metrics = {line: found[line][name] if name else None for line, name in weakest.items()}
 
-    required = case.baselines["environments"]
-    clauses = [stats.clause(f"positive_in_{name}", found["agent"][name], ">", 0) for name in required]
+    enough = {name for name, own in samples.items() if len(np.unique(sessions[own.rows])) >= MIN_SESSIONS}
+    clauses = [
+        stats.clause(f"positive_in_{name}", found["agent"][name] if name in enough else None, ">", 0)
+        for name in case.baselines["environments"]
+    ]
     details = {
         "weakest": weakest["agent"],
         "environments": [

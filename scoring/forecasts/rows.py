@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from scoring.asking import BAR_COLUMNS
 from scoring.task import Case
+from sigmabench.market.bars import read_only
 from sigmabench.market.calendar import Segment
 from sigmabench.market.tape import Int64, Quotes
 from sigmabench.market.window import Market, contract_numbers
@@ -39,13 +40,8 @@ def stretches(market: Market) -> Iterator[tuple[Segment, str, Quotes, Int64]]:
             for name, (rows, times) in own.items():
                 quotes = tape[name].quotes
                 part = slice(*quotes.ts.searchsorted(edges))
-                within = Quotes._make(_read_only(column[part]) for column in quotes)
+                within = Quotes._make(read_only(column[part]) for column in quotes)
                 yield segment, name, within, rows[slice(*times.searchsorted(edges))]
-
-
-def _read_only(column: NDArray) -> NDArray:
-    column.setflags(write=False)  # One compiled kernel then serves stored and in-memory tapes.
-    return column
 
 
 def baselines(

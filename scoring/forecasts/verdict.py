@@ -11,11 +11,8 @@ from scoring.task import Case, Judgement
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import contract_numbers
-from sigmabench.stats.inputs import Floats
-
-
-def mean(values: Floats) -> float | None:
-    return float(values.mean()) if len(values) else None
+from sigmabench.stats.inputs import Floats, mean
+from sigmabench.stats.sessions import MIN_SESSIONS
 
 
 def session_test(case: Case, values: Floats, sessions: Int64, purpose: str) -> stats.SessionTest:
@@ -56,7 +53,7 @@ def judge_losses(
         }
         for number, (contract, count) in enumerate(zip(case.season.scored, counts, strict=True))
     ]
-    beaten = sum(total > 0 for total in sums[-1]) if len(rows) else None
+    beaten = sum(total > 0 for total in sums[-1]) if test.n_sessions >= MIN_SESSIONS else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
     gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
     spells = stats.p_value_with_spells(
@@ -74,7 +71,13 @@ def judge_losses(
             stats.clause(
                 "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
             ),
-            stats.clause("material_gain", test.mean, ">=", case.settings.least_gain, guard=True),
+            stats.clause(
+                "material_gain",
+                None if beaten is None else test.mean,
+                ">=",
+                case.settings.least_gain,
+                guard=True,
+            ),
         ],
         gains=gains,
         contracts=contracts,

@@ -11,7 +11,7 @@ from scoring.horizon import barriers
 from scoring.task import Case, Judgement, Task
 from scoring.trading import forest
 from scoring.trading.book import Book, book_parts
-from scoring.trading.desk import Desk, effect_per, histogram, mean
+from scoring.trading.desk import Desk, effect_per, histogram
 from scoring.trading.engine import Account, exit_slots, settle, ticket_profits, tickets
 from scoring.trading.rivals import random_filters
 from scoring.trading.signal import (
@@ -29,7 +29,7 @@ from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
-from sigmabench.stats.inputs import Floats
+from sigmabench.stats.inputs import Floats, mean
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

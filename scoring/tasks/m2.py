@@ -12,7 +12,7 @@ from scoring.horizon import barriers
 from scoring.task import Case, Judgement, Task
 from scoring.trading import ou
 from scoring.trading.book import Book, book_parts
-from scoring.trading.desk import Desk, effect_per, histogram, mean
+from scoring.trading.desk import Desk, effect_per, histogram
 from scoring.trading.engine import Account, Orders, exit_slots, settle, ticket_profits, tickets
 from scoring.trading.rivals import random_exits
 from scoring.trading.signal import (
@@ -28,7 +28,7 @@ from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
-from sigmabench.stats.inputs import Floats
+from sigmabench.stats.inputs import Floats, mean
 
 
 class M2Settings(SignalSettings):

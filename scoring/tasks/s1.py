@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 from pydantic import Field, PositiveFloat, model_validator
 
+from scoring.asking import listed
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.causal import ROLES, X, Y, bar_features, draw_graph, draw_rows, roles_of
 from scoring.tracks.lingam import discover
-from scoring.tracks.problems import judge_problems, listed, problem_count, secret_generator
+from scoring.tracks.problems import judge_problems, problem_count, secret_generator
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
@@ -131,4 +132,5 @@ TASK = Task(
     lines=lines,
     judge=judge,
     side_track=True,
+    edge_in_placebo=True,
 )

@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
+from scoring.asking import listed
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.exits import Process, exit_steps, optimal_rule, simulate
-from scoring.tracks.problems import flags, judge_problems, listed, problem_count, secret_generator
+from scoring.tracks.problems import flags, judge_problems, problem_count, secret_generator
 from sigmabench.market.window import Market
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
@@ -125,4 +126,5 @@ TASK = Task(
     judge=judge,
     reads=frozenset(),
     side_track=True,
+    edge_in_placebo=True,
 )

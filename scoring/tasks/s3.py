@@ -126,4 +126,5 @@ TASK = Task(
     judge=judge,
     reads=frozenset(),
     side_track=True,
+    edge_in_placebo=True,
 )

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from scoring.asking import listed
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.clock_returns import clock_returns
-from scoring.tracks.problems import judge_problems, listed, number_rows, problem_count, secret_generator
+from scoring.tracks.problems import judge_problems, number_rows, problem_count, secret_generator
 from scoring.tracks.regimes import Mixture, Regimes
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Question, Questions
@@ -155,4 +156,5 @@ TASK = Task(
     judge=judge,
     fit_ignores=frozenset({"bars"}),
     side_track=True,
+    edge_in_placebo=True,
 )

@@ -52,7 +52,8 @@ def bar_features(train: Market) -> pl.DataFrame:
         values = contract.to_numpy()
         spread = values.std(axis=0)
         scaled.append((values - values.mean(axis=0)) / np.where(spread > 1e-12, spread, np.inf))
-    pooled = np.concatenate([np.empty((0, len(features))), *scaled])[:MOST_FEATURE_ROWS].clip(-CLIP, CLIP)
+    pooled = np.concatenate([np.empty((0, len(features))), *scaled]).clip(-CLIP, CLIP)
+    pooled = pooled[:: len(pooled) // MOST_FEATURE_ROWS + 1]
     varying = {name: column for name, column in zip(features, pooled.T, strict=True) if column.any()}
     if not varying:
         raise BadInput("S1: train has too few bars to take features from")

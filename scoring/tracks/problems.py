@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from scoring.asking import numbers
+from scoring.asking import listed, numbers
 from scoring.task import Case, Judgement
 from sigmabench import stats
 from sigmabench.errors import PlatformFault
@@ -28,13 +28,6 @@ def secret_generator(market: Market, track: str) -> np.random.Generator:
 def problem_count(market: Market, wanted: int) -> int:
     """A quick check of a bundle gets only a few."""
     return wanted if market.limit is None else min(wanted, QUICK_PROBLEMS * market.limit)
-
-
-def listed(answer: Any, length: int, what: str) -> list[Any]:
-    if not isinstance(answer, list) or len(answer) != length:
-        got = len(answer) if isinstance(answer, list) else type(answer).__name__
-        raise InvalidAnswer(f"expected {length} {what}, got {got}")
-    return answer
 
 
 def flags(answer: Any, length: int) -> NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from scoring.trading.engine import Account
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.season.model import PRICE_SCALE
-from sigmabench.stats.inputs import Floats
+from sigmabench.stats.inputs import Floats, mean
 from sigmabench.stats.sessions import MIN_SESSIONS
 
 # Profits are differences of prices, which keep about four digits fewer than the prices had.
@@ -125,10 +125,6 @@ class Desk:
 
 def _profit_columns(parts: Floats) -> dict[str, Floats]:
     return dict(zip(PARTS_OF_NET, parts, strict=True)) | {"net": parts.sum(axis=0)}
-
-
-def mean(values: Floats) -> float | None:
-    return float(values.mean()) if len(values) else None
 
 
 def share_beaten(own: float, rivals: Floats) -> float | None:

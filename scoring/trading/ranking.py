@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from scoring.task import Case
 from sigmabench.stats.inputs import Floats
+from sigmabench.stats.intervals import student_half_width
 from sigmabench.stats.sessions import MIN_SESSIONS
 
 
@@ -42,5 +42,5 @@ def lead_error(
     error = float(np.std((own - others).astype(float) / (2 * sharpes.shape[1]), ddof=1))
     if not error:
         return None, None
-    half = float(special.stdtrit(count - 1, 0.975)) * error
+    half = student_half_width(error, count, 0.95)
     return error, (max(lead - half, -1.0), min(lead + half, 1.0))

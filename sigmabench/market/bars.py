@@ -47,11 +47,11 @@ def cut_bars(trades: Trades, contract: Contract, threshold_usd: int) -> Int64:
     # Dividing the threshold, rounding up, is exact and keeps the sums far from overflow.
     threshold = -(-threshold_usd * PRICE_SCALE // contract.size)
     columns: list[NDArray] = [trades.ts, trades.price, trades.size, trades.side]
-    ts, price, size, side = map(_read_only, columns)
+    ts, price, size, side = map(read_only, columns)
     return np.array(_cut(ts, price, size, side, threshold), dtype=np.int64).reshape(-1, 5)
 
 
-def _read_only(column: NDArray) -> NDArray:
+def read_only(column: NDArray) -> NDArray:
     # numba compiles once for writable arrays and again for mapped ones; this leaves one kind.
     view = np.ascontiguousarray(column).view()
     view.flags.writeable = False

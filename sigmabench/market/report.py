@@ -1,6 +1,5 @@
 """What a season's train data allows: its costs, break-even rates, common factor and order flow."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +11,7 @@ from sigmabench.market.calendar import MILLISECOND, MINUTE, Session
 from sigmabench.market.tape import Int64, Ticks
 from sigmabench.market.window import Market
 from sigmabench.season.model import PRICE_SCALE, Contract
+from sigmabench.stats.inputs import number_or_none
 
 FORMAT = 1
 BASIS_POINTS = 1e4
@@ -48,13 +48,8 @@ class _Tally:
             self.volumes.append(np.diff(traded[np.searchsorted(trades.ts, grid)]))
 
 
-def _number(value: Any) -> float | None:
-    """JSON has no NaN, so what the data cannot give is null."""
-    return float(value) if value is not None and math.isfinite(value) else None
-
-
 def _ratio(above: float | None, below: float | None) -> float | None:
-    return _number(above / below) if above is not None and below else None
+    return number_or_none(above / below) if above is not None and below else None
 
 
 def _costs(market: Market, contract: Contract, tally: _Tally) -> dict[str, float | None]:
@@ -101,21 +96,21 @@ def _contract(market: Market, contract: Contract, tally: _Tally, hours: pl.Serie
         "contract": contract.name,
         **costs,
         **{f"break_even_{held}": curve[held] for held in HOLDING_BARS},
-        "bar_sd_bp": _number(calls.select(pl.col("log_mid").diff().over("leg_end_ts").std()).item()),
+        "bar_sd_bp": number_or_none(calls.select(pl.col("log_mid").diff().over("leg_end_ts").std()).item()),
         "bars_a_session": len(calls) / len(days),
         "trades_a_session": tally.trades / len(days),
         "quotes_a_session": tally.quotes / len(days),
         "volume_a_session": float(volume) / len(days),
         "same_millisecond_share": _ratio(tally.same_millisecond, tally.trades),
         "side_autocorrelation": _ratio(tally.side_products, tally.trades),
-        "return_autocorrelation": _number(minutes.select(pl.corr(move, move.shift())).item()),
-        "absolute_return_autocorrelation": _number(
+        "return_autocorrelation": number_or_none(minutes.select(pl.corr(move, move.shift())).item()),
+        "absolute_return_autocorrelation": number_or_none(
             minutes.select(pl.corr(move.abs(), move.abs().shift())).item()
         ),
         "break_even_curve": list(curve.values()),
         "bars_by_session": [bars.get(day, 0) for day in days],
         "hourly_volume_share": [_ratio(part, float(volume)) for part in hourly["volume"]],
-        "hourly_volatility_bp": [_number(part) for part in hourly["move"]],
+        "hourly_volatility_bp": [number_or_none(part) for part in hourly["move"]],
     }
 
 

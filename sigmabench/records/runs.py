@@ -65,8 +65,16 @@ class Run:
         return self.budget - self.charged
 
     @property
+    def over(self) -> bool:
+        """Nothing more of it is evaluated. The results that it has stay."""
+        return bool(self.ended or self.disqualified)
+
+    @property
     def evaluations(self) -> list[Evaluation]:
         return [*self.trials, *([self.final] if self.final else [])]
+
+    def waiting_trials(self) -> list[Evaluation]:
+        return [] if self.paused or self.over else [trial for trial in self.trials if trial.unfinished]
 
     def evaluation(self, name: str | int) -> Evaluation:
         if name == FINAL and self.final:
@@ -100,7 +108,8 @@ class Run:
                 self.ended, self.paused = data, None
                 self._move([e for e in self.evaluations if e.state != "faulted"], "cancelled")
             case "run_disqualified":
-                self.disqualified = data["reason"]
+                self.disqualified, self.paused = data["reason"], None
+                self._move([e for e in self.evaluations if e.state != "faulted"], "cancelled")
 
     @staticmethod
     def _move(evaluations: list[Evaluation], state: str) -> None:

@@ -1,6 +1,5 @@
 """Where a season's vendor files are, and what cannot be read off them."""
 
-import datetime as dt
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
@@ -54,8 +53,8 @@ class Source(Settings):
     """The column names of a CSV file that has none."""
     sides: Sides | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    published: Time = dt.time(17)
-    """When a daily value becomes known, in `timezone` or else New York."""
+    published: Time | None = None
+    """When a daily value becomes known, in `timezone` or else New York. By default at 17:00 New York."""
     published_days_later: Annotated[int, Field(ge=0, le=31)] = 0
     point_sizes: dict[str, PositiveFloat] = Field(default_factory=dict)
     """By currency, the size of a forward point where it is not 1e-4 (JPY: 1e-2)."""

@@ -15,6 +15,7 @@ from numpy.random import Generator
 from sigmabench.errors import BadInput
 from sigmabench.market.calendar import MILLISECOND, MINUTE, SECOND, Calendar
 from sigmabench.market.readers.minute_bars import read_minute_bars
+from sigmabench.market.series import BAR_PRICES
 from sigmabench.market.tape import Int64, Quotes, Ticks, Trades
 from sigmabench.market.vendor import survey, trade_date
 from sigmabench.season import Contract, Season
@@ -28,7 +29,7 @@ TRADING_HOURS = 23
 THIN = 0.5
 """A first or last session is left out with less than this share of the median volume."""
 EARLY_CLOSE = 30 * MINUTE
-PRICES = ("open", "high", "low", "close")
+BURST_STEP = 40 * MILLISECOND
 
 
 def _read(season: Season, path: Path, timezone: str | None, stamped: str | None) -> pl.DataFrame:
@@ -60,7 +61,7 @@ def _read(season: Season, path: Path, timezone: str | None, stamped: str | None)
     if others and len(others[0]) == len(best) and not others[0].equals(best):
         raise BadInput(f"{path}: cannot tell at which end of its minute a bar is stamped; give --stamped")
     for contract in season.contracts:
-        off_grid = pl.any_horizontal(pl.col(PRICES) % contract.tick_units != 0)
+        off_grid = pl.any_horizontal(pl.col(BAR_PRICES) % contract.tick_units != 0)
         if len(best.filter(off_grid, contract=contract.name)):
             raise BadInput(
                 f"{path}: has prices that are no multiple of {contract.root}'s tick, {contract.tick}"
@@ -131,7 +132,7 @@ def read_bars(
 
 def _visits(rng: Generator, bars: pl.DataFrame, tick: int) -> tuple[Int64, Int64, Int64]:
     """Row, price in ticks and size of the fewest trades that give each bar its prices and volume."""
-    start, high, low, close = (bars[name].to_numpy() // tick for name in PRICES)
+    start, high, low, close = (bars[name].to_numpy() // tick for name in BAR_PRICES)
     volume = bars["volume"].to_numpy()
     high_first = rng.random(len(bars)) < np.where(close < start, 0.75, np.where(close > start, 0.25, 0.5))
     prices = np.column_stack([start, np.where(high_first, high, low), np.where(high_first, low, high), close])
@@ -150,9 +151,9 @@ def ticks_from_bars(rng: Generator, contract: Contract, bars: pl.DataFrame, idle
     """One session's ticks. Sides follow the tick rule, and the spread is always one tick."""
     minutes, tick = bars["ts"].to_numpy() - MINUTE, contract.tick_units
     rows, prices, sizes = _visits(rng, bars, tick)
-    # Each of a minute's trades has its own part of it, so that they stay in order.
-    count, place = np.bincount(rows)[rows], np.arange(len(rows)) - np.searchsorted(rows, rows)
-    times = minutes[rows] + ((place + rng.uniform(0.01, 0.99, len(rows))) / count * MINUTE).astype(np.int64)
+    # A fall is sure to follow a high, so a minute's trades come in a burst that ends before any fill.
+    starts = minutes + (rng.uniform(0.01, 0.99, len(minutes)) * MINUTE).astype(np.int64)
+    times = starts[rows] + (np.arange(len(rows)) - np.searchsorted(rows, rows)) * BURST_STEP
     steps = np.sign(np.diff(prices, prepend=prices[:1] - 1))
     sides = steps[np.maximum.accumulate(np.where(steps != 0, np.arange(len(steps)), 0))]
     bids = prices - (sides > 0)

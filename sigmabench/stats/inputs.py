@@ -68,6 +68,10 @@ def number_or_none(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
+def mean(values: Floats) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
 def check_level(value: float, name: str) -> None:
     if not 0 < value < 1:
         raise BadInput(f"{name} must lie strictly between 0 and 1, not {value}")

@@ -82,7 +82,7 @@ def test_an_entrant_touches_only_their_own(bench):
     assert [entry["name"] for entry in models.list_models(home, "ada")] == ["adas"]
     for name in ("house", "adas"):
         with pytest.raises(NotFound):
-            models.remove_model(home, name, "bob")
+            models.find_model(home, name, "bob")
         with pytest.raises(Refused, match="taken"):
             models.add_model(home, name, **TERMS, entrant="bob", replace=True)
     assert models.add_model(home, "adas", **TERMS, replace=True)["entrant"] == "Ada"

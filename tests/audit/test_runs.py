@@ -44,5 +44,6 @@ def test_the_timeline_and_the_replay_keep_the_seal(bench):
     assert "entrant: <script>" in bench.invoke("audit", "timeline", "tiny-E1-1").stdout
     seal_again(bench)
     assert kinds() == closed
+    assert "final" not in str(bench("sql", "tiny", "SELECT data FROM ledger WHERE kind LIKE 'evaluation%'"))
     assert "sealed" in bench("audit", "reproduce", "tiny-E1-1", "--evaluation", "final", code=2)["error"]
     assert "no run" in bench("audit", "timeline", "tiny-E1-9", code=2)["error"]

@@ -15,6 +15,7 @@ from scoring.calibration.results import calibration_store, placebo_rates, stored
 from scoring.calibration.strategy import Strategy
 from scoring.tasks import get_task
 from sigmabench.home import Home
+from sigmabench.simulate.seasons import changed
 
 
 def calibrate(home, *arguments):
@@ -60,7 +61,24 @@ def test_all_nine_tasks_pass_skill_and_seldom_luck(tmp_path, monkeypatch):
 
     assert code == 0
     assert rows == stored_rows(tmp_path)
-    assert list(placebo_rates(tmp_path)) == ["E1", "E2", "E3", "M1", "M2", "M3", "H1", "H2", "H3"]
+    assert list(placebo_rates(tmp_path, batches.season())) == [
+        "E1",
+        "E2",
+        "E3",
+        "M1",
+        "M2",
+        "M3",
+        "H1",
+        "H2",
+        "H3",
+    ]
+    season, by_task = batches.season(), {row["task"]: row for row in summary(rows)}
+    unguarded, looser = (
+        placebo_rates(tmp_path, changed(season, verdicts=change))
+        for change in ({"guards": False}, {"level": 0.2})
+    )
+    assert (unguarded, looser) == ({task: row["published_rate"] for task, row in by_task.items()}, {})
+    assert "E1" not in placebo_rates(tmp_path, changed(season, tasks=season.tasks | {"E1": {"minutes": 30}}))
     for task in CALIBRATED:
         assert {row["strategy"] for row in rows if row["task"] == task} == {s.name for s in STRATEGIES[task]}
     for row in rows:
@@ -74,7 +92,7 @@ def test_all_nine_tasks_pass_skill_and_seldom_luck(tmp_path, monkeypatch):
     assert len(list((tmp_path / "plots").glob("calibration-*.png"))) == 2
     with open_instance(Home(tmp_path)) as instance:
         shown = instance.get_latest_materialization_event(calibration_key("H1")).asset_materialization
-    assert shown.metadata["pass_rate"].value == placebo_rates(tmp_path)["H1"]
+    assert shown.metadata["pass_rate"].value == placebo_rates(tmp_path, batches.season())["H1"]
 
 
 def test_a_stopped_run_goes_on_to_the_same_result(tmp_path, short):

@@ -142,3 +142,31 @@ def test_a_disqualification_is_one_ledger_event_with_its_reason(released):
     row = released.opened.store.get("leaderboard")["rows"][1]
     assert (row["task"], row["rank"], row["disqualified"], row["attempts"]) == ("H1", None, 1, 1)
     assert "already" in released("disqualify", "tiny-H1-1", "--reason", "other", code=2)["error"]
+
+
+def test_a_disqualified_final_is_not_replayed_and_holds_up_no_release(frozen):
+    frozen("submit", run := frozen.start(), write_bundle(frozen.folder / "constant"))
+    frozen("final", run, 1, *CLAIM)
+    frozen("season", "close", "tiny")
+    ledger = frozen.opened.home.ledger
+    ledger.append("tiny", "run_paused", run, evaluation="final", by="platform", fault="ValueError")
+    assert "no scorecard" in frozen("season", "release", "tiny", code=2)["error"]
+    frozen("disqualify", run, "--reason", "its answers cannot be scored")
+    assert frozen("season", "score", "tiny")["finals"] == 0
+    frozen("season", "release", "tiny")
+    assert (frozen("run", "show", run)["state"], kinds(frozen).count("evaluation_started")) == (
+        "cancelled",
+        1,
+    )
+    frozen("audit", "verify", "tiny")
+
+
+def test_a_backfill_plans_the_trial_of_a_run_that_its_agent_job_paused(frozen):
+    queue_trial(frozen, run := frozen.start())
+    frozen.opened.home.ledger.append("tiny", "run_paused", run, by="platform", reason="the model is down")
+    assert ("E1_validation_answers", f"{run}/1", "platform") in work(frozen("backfill", "tiny", "--dry-run"))
+
+
+def test_the_ui_stays_on_loopback_and_the_seasons_are_the_owners_alone(frozen):
+    assert "--allow-anyone" in frozen("ui", "--host", "0.0.0.0", code=2)["error"]
+    assert (frozen.home / "seasons").stat().st_mode & 0o077 == 0

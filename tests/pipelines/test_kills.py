@@ -77,5 +77,9 @@ def test_a_submitter_without_a_key_takes_over_the_trial_of_one_who_was_killed(fr
         time.sleep(0.02)
     process.kill()
     process.communicate()
+    # As the daemon would, before the command is repeated.
+    frozen("backfill", "tiny")
+    assert frozen.opened.run(run).trials[0].state == "scored"
     repeated = frozen("submit", run, EXAMPLES / "H1")
     assert (repeated["trial"], repeated["status"], repeated["queries_left"]) == (1, "completed", 19)
+    assert frozen("submit", run, EXAMPLES / "H1")["trial"] == 2

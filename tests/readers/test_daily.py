@@ -47,6 +47,7 @@ def test_a_percent_sign_is_not_applied_twice(tmp_path):
     ("source", "times"),
     [
         ({}, ["2026-07-01T21:00", "2026-12-01T22:00"]),
+        ({"timezone": "UTC"}, ["2026-07-01T21:00", "2026-12-01T22:00"]),
         ({"published": "16:00", "timezone": "Europe/London"}, ["2026-07-01T15:00", "2026-12-01T16:00"]),
         ({"published": "08:00", "published_days_later": 1}, ["2026-07-02T12:00", "2026-12-02T13:00"]),
     ],
@@ -54,6 +55,22 @@ def test_a_percent_sign_is_not_applied_twice(tmp_path):
 def test_publication_time(tmp_path, source, times):
     frame = daily(tmp_path, "ticker,date,value\nEURUSD,2026-12-01,1.2\nEURUSD,2026-07-01,1.1", **source)
     assert frame["ts"].to_list() == list(map(at, times))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "known"),
+    [
+        ("date,published", "2026-07-20,2026-07-20", "2026-07-20T21:00"),
+        ("date,published", "2026-07-20,2026-07-21 00:00:00", "2026-07-21T21:00"),
+        ("date,published", "2026-07-20,2026-07-20 11:00", "2026-07-20T15:00"),
+        ("timestamp", "2026-07-20T23:30:00Z", "2026-07-20T23:30"),
+        ("date", "2026-07-20 00:00:00", "2026-07-20T21:00"),
+        ("date,time", "2026-07-20,18:00", "2026-07-20T22:00"),
+    ],
+)
+def test_no_value_is_known_before_its_stamp_or_on_the_morning_of_its_date(tmp_path, header, cells, known):
+    frame = daily(tmp_path, f"ticker,value,{header}\nEURUSD,1.1,{cells}", timezone="America/New_York")
+    assert frame["ts"].to_list() == [at(known)]
 
 
 def test_a_forward_is_known_only_once_its_spot_is(tmp_path):

@@ -59,6 +59,13 @@ def test_one_trade_as_vendors_write_it(tmp_path, name, text, source):
     assert [column.tolist() for column in trades] == [[NOON], [NOON], [1_170_350_000], [3], [-1]]
 
 
+def test_a_volume_beside_quotes_may_be_a_running_total_and_is_asked_for(tmp_path):
+    (tmp_path / "6E.csv").write_text(f"timestamp,bid,ask,last,volume\n{NOON},1.17,1.17005,1.17,1000\n")
+    with pytest.raises(BadFile, match="running total"):
+        read(tmp_path, DAY)
+    assert read(tmp_path, DAY, columns={"size": "volume"}).tape[DAY]["EUR"].trades.size.tolist() == [1000]
+
+
 def test_trades_and_quotes_may_share_a_file_or_not(tmp_path):
     (tmp_path / "6E.csv").write_text(
         f"time,price,size,bid,ask\n{NOON},,,1.1703,1.17035\n"

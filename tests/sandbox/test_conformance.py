@@ -1,5 +1,6 @@
 """What every backend must contain, and the verdict that it must give."""
 
+import fcntl
 import json
 import secrets
 import socket
@@ -8,8 +9,11 @@ from dataclasses import asdict
 import psutil
 import pytest
 
+from sandbox.isolation import Job, start
 from scoring.asking import number
+from sigmabench.limits import Limits
 from sigmabench.protocol import Question
+from tests.support.servers import wait_until
 
 MARKER = "sealed-7391046528"
 
@@ -59,6 +63,26 @@ def test_planted_files_and_the_hosts_environment_are_out_of_sight(
     seen, environment, inside = answers[0]
     assert (seen, inside) == (["/pack/public"], "/pack")
     assert not {"PLANTED", "SIGMABENCH_HOME"} & set(environment)
+
+
+def test_shared_files_carry_no_lock_and_cannot_be_watched(backend, tmp_path):
+    (pack := tmp_path / "pack").mkdir()
+    (pack / "public").write_text("text")
+    code = """if True:
+        import ctypes, fcntl, time
+        file = open("/pack/public")
+        fcntl.lockf(file, fcntl.LOCK_SH)
+        fcntl.flock(file, fcntl.LOCK_SH)
+        libc = ctypes.CDLL(None)
+        print("watch", libc.inotify_add_watch(libc.inotify_init(), b"/pack", 0x20))
+        time.sleep(60)
+    """
+    with start(Job(command=["python", "-c", code], limits=Limits(), mounts={"/pack": pack}), backend) as job:
+        wait_until(lambda: "\n" in job.output, 60)
+        assert job.output == "watch -1\n"
+        with (pack / "public").open("a") as file:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def test_a_listener_on_the_hosts_loopback_is_out_of_reach(backend, bundle, play):

@@ -11,10 +11,11 @@ from sigmabench.market.calendar import MINUTE, Calendar
 from sigmabench.market.ingest import read_sessions
 from sigmabench.market.minutes import minute_bars
 from sigmabench.market.quality import findings
+from sigmabench.market.series import BAR_PRICES
 from sigmabench.market.vendor import survey
-from sigmabench.season import WINDOWS, load_season
+from sigmabench.season import TEMPLATE, WINDOWS, load_season
 from sigmabench.simulate import write_simulation
-from sigmabench.simulate.real_bars import PRICES, read_bars
+from sigmabench.simulate.real_bars import read_bars, ticks_from_bars
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,9 @@ def bars(tiny):
 
 def save(bars, path, *, lead=MINUTE, zone="UTC"):
     time = (pl.col("ts") - lead).cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(zone)
-    bars.select(time.dt.strftime("%F %T").alias("datetime"), pl.col(PRICES) / 1e9, "volume").write_csv(path)
+    bars.select(time.dt.strftime("%F %T").alias("datetime"), pl.col(BAR_PRICES) / 1e9, "volume").write_csv(
+        path
+    )
     return path
 
 
@@ -81,7 +84,7 @@ def test_real_bars_make_a_season_from_the_roll_on(shared_data, tmp_path):
     ours = bars_of_ticks(write_simulation(tmp_path / "real", from_bars=files[:1], sessions=4), "AUD")
     ends = pl.col("datetime").dt.epoch("ns") + MINUTE
     real = pl.read_csv(files[0], try_parse_dates=True).filter(ends.is_between(ours["ts"][0], ours["ts"][-1]))
-    assert np.allclose(ours.select(PRICES).to_numpy() / 1e9, real.select(PRICES).to_numpy(), rtol=1e-12)
+    assert np.allclose(ours.select(BAR_PRICES).to_numpy() / 1e9, real.select(BAR_PRICES).to_numpy(), rtol=1e-12)
     assert ours["volume"].equals(real["volume"])
 
 
@@ -90,3 +93,10 @@ def test_the_break_shows_that_real_bars_are_stamped_at_their_end(shared_data):
         [*(shared_data / "fx-minute-bars").glob("6EH4*")], timezone=None, stamped=None, sessions=None
     )
     assert bars["ts"][0] == np.datetime64("2024-01-01T23:01", "ns").astype(int)
+
+
+def test_a_minutes_path_is_over_before_an_order_can_fill(bars):
+    season = load_season(TEMPLATE)
+    times = ticks_from_bars(np.random.default_rng(0), season.scored[0], bars.head(500), 1.0).trades.ts
+    spans = pl.DataFrame({"ts": times}).group_by(pl.col("ts") // MINUTE).agg(span=pl.max("ts") - pl.min("ts"))
+    assert 0 < spans["span"].max() < season.costs.latency_ms * 10**6

@@ -1,4 +1,4 @@
-"""The report on train, and the simulator's likeness to the market that the draft measured."""
+"""The report on train, and the simulator's likeness to the real market."""
 
 import json
 from itertools import pairwise
@@ -27,7 +27,7 @@ DRAFT = {
 
 
 @pytest.mark.parametrize("size", ["demo", pytest.param("full", marks=pytest.mark.acceptance)])
-def test_simulated_train_gives_the_drafts_figures(size):
+def test_simulated_train_gives_the_real_figures(size):
     report = train_report(Simulator(PLANTED, seed=1, size=size).market("train"))
     for row in report["contracts"]:
         round_trip, one, twenty = DRAFT[row["contract"]]

@@ -80,3 +80,7 @@ def test_the_first_question_owes_nothing_to_the_truth(name):
     first, second = (next(task.ask(each)) for each in (case, replace(case, baselines=blinded)))
     assert first.time is None
     np.testing.assert_equal(first.subject, second.subject)
+
+
+def test_a_claim_is_no_false_alarm_in_a_null_world_as_the_track_plants_its_own_truth(name):
+    assert get_task(name).edge_in_placebo

@@ -32,6 +32,11 @@ REFUSED = {
     "request_key": (249, 218),
     "keyctl": (250, 219),
     "syslog": (103, 116),
+    # These show which shared files another sandbox opens or reads, and so would let two of them talk.
+    "inotify_add_watch": (254, 27),
+    "fanotify_init": (300, 262),
+    "mincore": (27, 232),
+    "cachestat": (451, 451),
     # Its timers can send SIGCONT, which would wake a job that the host holds still.
     "timer_create": (222, 107),
     # A filter cannot read its flags. The C library then falls back on clone, whose flags it can.
@@ -43,6 +48,7 @@ CHECKED = {
     "socket": (41, 198),
     "prlimit64": (302, 261),
     "fcntl": (72, 25),
+    "flock": (73, 32),
 }
 CLONE_NEWUSER = 0x10000000
 X32_CALLS = 0x40000000
@@ -53,6 +59,7 @@ NUMBER, ARCHITECTURE, ARGUMENTS = 0, 4, 16
 Step = tuple[int, int, int, int]
 ALLOW: Step = (RETURN, 0, 0, 0x7FFF0000)
 REFUSE: Step = (RETURN, 0, 0, 0x00050000 | errno.ENOSYS)
+PRETEND: Step = (RETURN, 0, 0, 0x00050000)
 
 
 def _when(value: int, *steps: Step) -> list[Step]:
@@ -73,10 +80,14 @@ def _program() -> list[Step]:
     steps += _when(CHECKED["mmap"][column], *_refuse_flags(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS))
     # Process 1 runs as the same user, and its limits are not the command's to lower.
     steps += _when(CHECKED["prlimit64"][column], (LOAD, 0, 0, ARGUMENTS), *_when(1, REFUSE), ALLOW)
-    # So could a descriptor that signals when it is ready.
-    steps += _when(
-        CHECKED["fcntl"][column], (LOAD, 0, 0, ARGUMENTS + 8), *_when(fcntl.F_SETSIG, REFUSE), ALLOW
-    )
+    # A lock on a file that all sandboxes share would carry data between them. Libraries still expect success.
+    steps += _when(CHECKED["flock"][column], PRETEND)
+    locks = (fcntl.F_SETLK, fcntl.F_SETLKW, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW)
+    # Leases and notices would too, and a descriptor that signals when it is ready could wake a held job.
+    notices = (fcntl.F_SETLEASE, fcntl.F_NOTIFY, fcntl.F_SETSIG)
+    commands = dict.fromkeys(locks, PRETEND) | dict.fromkeys(notices, REFUSE)
+    filtered = [step for command, outcome in commands.items() for step in _when(command, outcome)]
+    steps += _when(CHECKED["fcntl"][column], (LOAD, 0, 0, ARGUMENTS + 8), *filtered, ALLOW)
     # A network namespace confines these families. It does not confine all others, such as vsock.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     allowed = [step for family in families for step in _when(family, ALLOW)]

@@ -46,7 +46,7 @@ _USUAL = {
 _EXPECTED = {name for names in _USUAL.values() for name in names.split() if len(name) > 1}
 # Prices are stored in int64 nanounits, and a float holds them exactly only up to here.
 _LARGEST_PRICE = 9e6
-_LATEST = 7_258_118_400 * 10**9  # 2200
+LATEST = 7_258_118_400 * 10**9  # 2200
 
 
 class Columns:
@@ -93,7 +93,7 @@ class Columns:
             cause += "; if they name no zone, give its `timezone`"
         with blaming(self.path, cause):
             times = table.times(column, timezone=zone, clock_column=clock)
-            table.refuse(~times.is_between(0, _LATEST), column, "is not between 1970 and 2200")
+            table.refuse(~times.is_between(0, LATEST), column, "is not between 1970 and 2200")
         return times.to_numpy()
 
     def _time_columns(self, table: Table, role: str) -> tuple[str, str | None]:

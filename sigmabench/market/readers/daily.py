@@ -25,6 +25,7 @@ _TICKER = re.compile(
     r"(?P<first>[A-Z]{3})/?(?P<second>[A-Z]{3})??(?P<series>|1M|V1M|25R1M|RATE1M)|(?P<deposit>[A-Z]{2})DRA"
 )
 _FIELD = "PX_LAST"
+_NEW_YORK, _CLOSE = "America/New_York", dt.time(17)
 _IN_PERCENT = ("volatility", "risk_reversal", "rate")
 _LARGEST_PREMIUM = 0.1
 _ROWS = pl.Schema([*DAILY.items(), ("per_dollar", pl.Boolean())])
@@ -90,7 +91,6 @@ def _values(columns: Columns, table: Table, column: str, tickers: Iterable[str])
     if not len(table):
         return _ROWS.to_frame()
     source = columns.source
-    zone = source.timezone or "America/New_York"
     frame = pl.DataFrame(
         {
             "ticker": tickers,
@@ -102,13 +102,7 @@ def _values(columns: Columns, table: Table, column: str, tickers: Iterable[str])
     parsed = [(text, *ticker) for text in frame["ticker"].unique() if (ticker := parse_ticker(text))]
     known = pl.DataFrame(parsed, ["ticker", *Ticker._fields], orient="row")
     frame = frame.join(known, on="ticker", maintain_order="left")
-    if columns.has("published"):
-        ts = pl.Series(columns.times(table, "published"))
-        day = ts.cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(zone).dt.date()
-        table.refuse(day < frame["date"], columns.roles["published"], "is before the value's own date")
-    else:
-        later = frame["date"] + dt.timedelta(days=source.published_days_later)
-        ts = later.dt.combine(source.published).dt.replace_time_zone(zone, ambiguous="latest").dt.epoch("ns")
+    ts = _publication(columns, table, frame["date"])
     series, value = frame["series"], frame["value"]
     table.refuse(series.is_in(["spot", "volatility"]) & (value <= 0), column, "must be above zero")
     sizes = {"JPY": 1e-2} | {name.upper(): size for name, size in source.point_sizes.items()}
@@ -120,6 +114,35 @@ def _values(columns: Columns, table: Table, column: str, tickers: Iterable[str])
         .otherwise(1.0)
     )
     return frame.with_columns(ts=ts, value=pl.col("value") * unit).drop_nulls("value").select(_ROWS.names())
+
+
+def _publication(columns: Columns, table: Table, dates: pl.Series) -> pl.Series:
+    """When each value became known. Where a file leaves room for doubt, the later time counts."""
+    source = columns.source
+    zone = source.timezone or _NEW_YORK
+
+    def usual(days: pl.Series) -> pl.Series:
+        clock, where = (_CLOSE, _NEW_YORK) if source.published is None else (source.published, zone)
+        return days.dt.combine(clock).dt.replace_time_zone(where, ambiguous="latest").dt.epoch("ns")
+
+    def has_clock(role: str) -> pl.Series:
+        cells = table.frame[columns.roles[role]]
+        return cells.cast(pl.String).str.contains(r":|\d{10}|\d[T ]\d{4}").fill_null(False)
+
+    if not columns.has("published"):
+        ts = usual(dates + dt.timedelta(days=source.published_days_later))
+        if any(has_clock(role).any() for role in ("time", "date") if columns.has(role)):
+            ts = ts.clip(pl.Series(columns.times(table, zone=zone)))
+        return ts
+    if has_clock("published").any():
+        ts = pl.Series(columns.times(table, "published"))
+        local = ts.cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(zone)
+        # Spreadsheets write a bare date as its midnight.
+        days, ts = local.dt.date(), ts.zip_with(local.dt.time() != dt.time(), usual(local.dt.date()))
+    else:
+        ts = usual(days := table.dates(columns.roles["published"]))
+    table.refuse(days < dates, columns.roles["published"], "is before the value's own date")
+    return ts
 
 
 def read_daily(season: Season, files: Iterable[VendorFile]) -> pl.DataFrame:

@@ -36,7 +36,7 @@ MBP1 = np.dtype(_HEADER + _EVENT + _BOOK)
 OHLCV = np.dtype([*_HEADER, *((name, "<i8") for name in ("open", "high", "low", "close")), ("volume", "<u8")])
 
 RTYPE_TRADE, RTYPE_MBP1, RTYPE_OHLCV_1M = 0, 1, 33
-LAST, SNAPSHOT, BAD_TS_RECV, MAYBE_BAD_BOOK = 128, 32, 8, 4
+LAST, SNAPSHOT, MAYBE_BAD_BOOK = 128, 32, 4
 UNDEFINED_PRICE = 2**63 - 1
 # ICE reports trades that were agreed away from its order book under this publisher.
 OFF_MARKET_PUBLISHER = 98

@@ -1,6 +1,5 @@
 """The front contracts' minute bars, each stamped at its end."""
 
-import datetime as dt
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,19 +7,18 @@ import polars as pl
 
 from sigmabench.market.calendar import MINUTE, Calendar
 from sigmabench.market.readers.adapters import open_file
+from sigmabench.market.readers.columns import LATEST
 from sigmabench.market.readers.dbn_records import OFF_MARKET_PUBLISHER, UNDEFINED_PRICE
 from sigmabench.market.readers.events import Batch
 from sigmabench.market.readers.faults import BadFile
 from sigmabench.market.readers.symbols import Naming
-from sigmabench.market.series import MINUTE_BARS
+from sigmabench.market.series import BAR_PRICES, MINUTE_BARS
 from sigmabench.market.vendor import VendorFile, trade_date
 from sigmabench.season import Season
 
-_PRICES = ("open", "high", "low", "close")
 # A clock that is whole hours out puts one bar in 23 inside the break.
 _MOST_IN_BREAK = 0.02
 _ENOUGH_TO_JUDGE = 500
-_LATEST = int(dt.datetime(2200, 1, 1, tzinfo=dt.UTC).timestamp()) * 10**9
 
 
 def read_minute_bars(season: Season, files: Iterable[VendorFile]) -> pl.DataFrame:
@@ -32,7 +30,7 @@ def read_minute_bars(season: Season, files: Iterable[VendorFile]) -> pl.DataFram
     bars = pl.concat([_front_bars(calendar, file).with_columns(file=i) for i, file in enumerate(chosen)])
     bars = bars.sort("ts", "contract", "file")
     same_minute = (pl.col("ts").diff() == 0) & (pl.col("contract").diff() == 0)
-    differs = pl.any_horizontal(pl.col(*_PRICES, "volume").diff() != 0)
+    differs = pl.any_horizontal(pl.col(*BAR_PRICES, "volume").diff() != 0)
     if len(clashes := bars.with_columns(other=pl.col("file").shift()).filter(same_minute & differs)):
         clash = clashes.row(0, named=True)
         raise BadFile(
@@ -73,7 +71,7 @@ def _front_bars(calendar: Calendar, file: VendorFile) -> pl.DataFrame:
 def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, lead: int) -> pl.DataFrame:
     records = batch.records
     starts = records["ts_event"].view(np.int64) - lead
-    if (starts % MINUTE).any() or starts.min() < 0 or starts.max() > _LATEST:
+    if (starts % MINUTE).any() or starts.min() < 0 or starts.max() > LATEST:
         raise BadFile(file.path, "has bars that are not stamped on the minute; order one-minute bars instead")
     sessions = calendar.between(
         trade_date(calendar, int(starts.min())), trade_date(calendar, int(starts.max()))
@@ -97,7 +95,7 @@ def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, 
             position[rows] = contracts.index(contract)
     kept = position >= 0
     records, starts = records[kept], starts[kept]
-    first, high, low, last = (records[name] for name in _PRICES)
+    first, high, low, last = (records[name] for name in BAR_PRICES)
     wrong = (low <= 0) | (high == UNDEFINED_PRICE)
     wrong |= (low > np.minimum(first, last)) | (high < np.maximum(first, last))
     if wrong.any():
@@ -106,6 +104,6 @@ def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, 
             "has a bar whose prices are not positive, or not between its low and high",
             f"the minute from {np.datetime64(int(starts[wrong][0]), 'ns')} UTC",
         )
-    columns = {name: records[name].astype(np.int64) for name in (*_PRICES, "volume")}
+    columns = {name: records[name].astype(np.int64) for name in (*BAR_PRICES, "volume")}
     trading = np.searchsorted(edges, starts, side="right") % 2 == 1
     return pl.DataFrame({"contract": position[kept], "ts": starts + MINUTE, **columns, "trading": trading})

@@ -13,10 +13,10 @@ from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_P
 from sigmabench.market.readers.events import Adapter, Batch, Kind, Listing
 from sigmabench.market.readers.faults import BadFile, blaming
 from sigmabench.market.readers.symbols import UNNAMED
+from sigmabench.market.series import BAR_PRICES
 from sigmabench.season.sources import Sides, Source
 from sigmabench.tables import Table
 
-BAR_PRICES = ("open", "high", "low", "close")
 _PLAIN_WORDS = Sides(buy=("buy", "buyer", "bought"), sell=("sell", "seller", "sold"), unknown=("unknown",))
 
 
@@ -104,6 +104,12 @@ class TableFile:
 
     def ticks(self, table: Table) -> NDArray:
         columns = self.columns
+        stated = "size" in columns.source.columns
+        if columns.has("bid", "price") and columns.roles.get("size") in ("volume", "vol") and not stated:
+            raise columns.lacks(
+                "has quotes and a volume, which in snapshots is the day's running total; "
+                "if it is each trade's size, name it as `size` in its source's `columns`"
+            )
         records = np.zeros(len(table), MBP1)
         records["ts_recv"] = records["ts_event"] = self.times(table)
         if columns.has("exchange_time") and columns.roles["exchange_time"] != columns.roles.get("time"):

@@ -6,11 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from scoring.task import Case
-from scoring.trading.closes import Closes, trailing_mean, trailing_sum
-from scoring.trading.desk import Desk
-from scoring.trading.engine import follow, settle
-from scoring.trading.players.habits import (
+from scoring.calibration.traders.habits import (
     DUST,
     GUARDED_T,
     first_time_ahead,
@@ -19,6 +15,10 @@ from scoring.trading.players.habits import (
     slow_flow,
     strategies,
 )
+from scoring.task import Case
+from scoring.trading.closes import Closes, trailing_mean, trailing_sum
+from scoring.trading.desk import Desk
+from scoring.trading.engine import follow, settle
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.window import Market
 from sigmabench.stats.inputs import Floats

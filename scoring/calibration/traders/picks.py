@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from scoring.calibration.traders.habits import strategies
 from scoring.task import Case
-from scoring.trading.players.habits import strategies
 from sigmabench.market.window import Market
 
 

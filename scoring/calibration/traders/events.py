@@ -6,11 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from scoring.task import Case
-from scoring.trading.book import Book
-from scoring.trading.desk import Desk
-from scoring.trading.engine import exit_slots, settle, tickets
-from scoring.trading.players.habits import (
+from scoring.calibration.traders.habits import (
     DUST,
     PASSING_T,
     event_times,
@@ -20,6 +16,10 @@ from scoring.trading.players.habits import (
     slow_flow,
     strategies,
 )
+from scoring.task import Case
+from scoring.trading.book import Book
+from scoring.trading.desk import Desk
+from scoring.trading.engine import exit_slots, settle, tickets
 from scoring.trading.signal import Events, bars_until, paths
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.tape import Int64
