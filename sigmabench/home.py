@@ -60,8 +60,6 @@ class Home:
     def keep_season(self, season: Season, path: Path) -> None:
         stored = {"format": FORMAT, "path": str(path), "settings": season.model_dump(mode="json")}
         stored["checksum"] = hash_value(stored)
-        # The home itself may have been made by someone else, and be open to all.
-        self.folder(season.name).parent.mkdir(mode=0o700, exist_ok=True)
         write_text(self.folder(season.name) / "season.json", json.dumps(stored, indent=1), durable=True)
 
 

@@ -69,6 +69,8 @@ def write_placebo(source: OpenSeason, name: str | None) -> Path:
 def _register(home: Home, path: Path) -> OpenSeason:
     season = resolved(load_season(path), str(path))
     secret, kept = _secret(season, path), home.folder(season.name) / "secret"
+    # The home itself may have been made beforehand, and be open to all.
+    home.folder(season.name).parent.mkdir(mode=0o700, exist_ok=True)
     with home.ledger.writing(season.name) as chain:
         if frozen := Record(chain.events("")).frozen:
             _refuse_changes(

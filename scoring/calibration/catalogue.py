@@ -25,7 +25,7 @@ class Knob(NamedTuple):
 KNOBS = {
     "E1": Knob("common_volatility", (0.1, 0.2, 0.3, 0.4, 0.6)),
     "E2": Knob("drift", (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)),
-    "E3": Knob("quote_imbalance", (0.025, 0.05, 0.075, 0.1, 0.15)),
+    "E3": Knob("quote_imbalance", (0.05, 0.1, 0.15, 0.2, 0.3)),
     "M1": Knob("drift", (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)),
     "M2": Knob("drift", (0.05, 0.1, 0.15, 0.2, 0.25, 0.3)),
     "M3": Knob("drift", (0.1, 0.15, 0.2, 0.25, 0.3, 0.4)),

@@ -71,6 +71,7 @@ def _render(draw: Callable[..., None], data: str, values: Mapping[str, Any]) -> 
         legend = axes.get_legend()
         for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts, *filter(None, [legend])):
             artist.remove()
+        axes.containers.clear()
         axes.relim()
         axes.autoscale()
         axes.yaxis.set_major_formatter(_tick)

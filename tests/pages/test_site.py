@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from pipelines.service.results import scorecard
-from scoring.calibration.results import calibration_store, rates_key
+from scoring.calibration.results import calibration_store, rates_key, terms_hash
 from scoring.pages import plots, words
 from scoring.pages.layout import Pages
 from scoring.pages.results import Results, add_results
@@ -140,7 +140,8 @@ def test_calibration_gives_the_placebo_rate_and_the_folder_is_kept_tidy(released
             "effect": 1,
         },
     ]
-    calibration_store(released.home).put(rates_key("E1"), {"rows": rows}, code="1", inputs={})
+    terms = {"terms": terms_hash(released.opened.season, "E1")}
+    calibration_store(released.home).put(rates_key("E1"), {"rows": rows}, code="1", inputs=terms)
     seal_again(released)
     released("site", "tiny", "-o", site)
     assert "passes 7.2 %" in text_of(site / "tasks/E1.html")
@@ -171,3 +172,9 @@ def test_a_plot_owes_nothing_to_the_one_before_it():
 )
 def test_numbers(value, text):
     assert words.number(value) == text
+
+
+def test_a_plot_drawn_again_keeps_nothing_of_the_last_one():
+    draw = plots.Plots("simulated")
+    render = draw.wanted[draw(plots.costs, names=["EUR"], spread=[0.5], fees=[0.3])]
+    assert render() == render()

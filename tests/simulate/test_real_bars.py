@@ -84,7 +84,9 @@ def test_real_bars_make_a_season_from_the_roll_on(shared_data, tmp_path):
     ours = bars_of_ticks(write_simulation(tmp_path / "real", from_bars=files[:1], sessions=4), "AUD")
     ends = pl.col("datetime").dt.epoch("ns") + MINUTE
     real = pl.read_csv(files[0], try_parse_dates=True).filter(ends.is_between(ours["ts"][0], ours["ts"][-1]))
-    assert np.allclose(ours.select(BAR_PRICES).to_numpy() / 1e9, real.select(BAR_PRICES).to_numpy(), rtol=1e-12)
+    assert np.allclose(
+        ours.select(BAR_PRICES).to_numpy() / 1e9, real.select(BAR_PRICES).to_numpy(), rtol=1e-12
+    )
     assert ours["volume"].equals(real["volume"])
 
 
