@@ -13,6 +13,7 @@ from sigmabench.market.calendar import Calendar, Session
 from sigmabench.market.tape import Int64, SessionTape, Ticks, Trades
 from sigmabench.season.model import PRICE_SCALE, Contract, Season
 
+_BLOCK = 32
 _SUMS = ("volume", "buy_volume", "sell_volume")
 # `bid` and `ask` are the last valid quote of the session at or before the close, or 0 without one.
 BARS = pl.Schema(
@@ -23,14 +24,26 @@ BARS = pl.Schema(
 
 
 @numba.njit(cache=True, nogil=True)
-def _cut(
-    ts: Int64, price: Int64, size: NDArray[np.int32], side: NDArray[np.int8], threshold: int
-) -> list[tuple[int, int, int, int, int]]:
+def _cut(ts: Int64, price: Int64, size: NDArray[np.int32], side: NDArray[np.int8], threshold: int) -> Int64:
     """Per bar: the row after its last trade, its three volumes, and whether it is complete."""
-    bars = []
-    row, rows = 0, len(ts)
+    row, rows, count = 0, len(ts), 0
+    # Room for a bar a trade. Pages that are never written cost nothing.
+    bars = np.empty((rows, 5), np.int64)
     while row < rows:
         notional = volume = signed = known = 0
+        # Whole blocks are summed without a branch, which the processor does several trades at a time.
+        while row + _BLOCK <= rows:
+            more = block_volume = block_signed = block_known = 0
+            for step in range(_BLOCK):
+                at = np.uint64(row + step)
+                more += price[at] * size[at]
+                block_volume += size[at]
+                block_signed += size[at] * side[at]
+                block_known += size[at] * (side[at] & 1)
+            if notional + more >= threshold:
+                break
+            notional, volume, row = notional + more, volume + block_volume, row + _BLOCK
+            signed, known = signed + block_signed, known + block_known
         while row < rows and (notional < threshold or ts[row] == ts[row - 1]):
             at = np.uint64(row)  # Unsigned, so that numba leaves out its check for negative indices.
             notional += price[at] * size[at]
@@ -38,8 +51,9 @@ def _cut(
             signed += size[at] * side[at]
             known += size[at] * (side[at] & 1)
             row += 1
-        bars.append((row, volume, (known + signed) // 2, (known - signed) // 2, int(notional >= threshold)))
-    return bars
+        bars[count] = row, volume, (known + signed) // 2, (known - signed) // 2, int(notional >= threshold)
+        count += 1
+    return bars[:count].copy()
 
 
 def cut_bars(trades: Trades, contract: Contract, threshold_usd: int) -> Int64:
@@ -48,7 +62,7 @@ def cut_bars(trades: Trades, contract: Contract, threshold_usd: int) -> Int64:
     threshold = -(-threshold_usd * PRICE_SCALE // contract.size)
     columns: list[NDArray] = [trades.ts, trades.price, trades.size, trades.side]
     ts, price, size, side = map(read_only, columns)
-    return np.array(_cut(ts, price, size, side, threshold), dtype=np.int64).reshape(-1, 5)
+    return _cut(ts, price, size, side, threshold)
 
 
 def read_only(column: NDArray) -> NDArray:
