@@ -1,5 +1,6 @@
 """Bringing one step up to date: under a lease, within the freeze, and behind the seal."""
 
+import ctypes
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -61,14 +62,17 @@ def _make_on_threads(graph: Graph, step: Step, units: list[str], on_made: Callab
     shares = [units[start : start + size] for start in range(0, len(units), size)]
     with ThreadPoolExecutor(len(shares)) as pool:
         list(pool.map(lambda share: _make(graph, step, share, on_made), shares))
+    # glibc keeps what threads have freed, and the next window's threads would add theirs to it.
+    ctypes.CDLL(None).malloc_trim(0)
     return None
 
 
 def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:
     store, frozen = graph.opened.store, graph.record.frozen
     readers = {unit: Reader(store, (step.name, *step.deps)) for unit in units}
-    for (unit, reader), made in zip(readers.items(), step.make(readers), strict=True):
-        key = artifact_key(step.name, unit)
+    results = iter(step.make(readers))
+    for unit, reader in readers.items():
+        key, made = artifact_key(step.name, unit), next(results)
         try:
             store.put(
                 key,
@@ -84,6 +88,8 @@ def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], obje
                 f"{key} is frozen, and would come out differently because {graph.state(step, unit).why}. "
                 "Put back what changed, or start a season under a new name."
             ) from None
+        # A session's tape takes hundreds of megabytes, which must be free before the next is read.
+        del made
         _settle(graph, step, unit)
         on_made()
 

@@ -63,6 +63,7 @@ def _tape(world: World, window: str) -> Step:
         sessions = [world.calendar.session(dt.date.fromisoformat(day)) for day in readers]
         for _, tape, quality in read_sessions(world.season, files(), sessions):
             yield Made(tape_tables(tape), {"quality": quality})
+            del tape
 
     files = cache(lambda: _window_files(world, window))
     return Step(
