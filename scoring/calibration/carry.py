@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from scoring.calibration.staking import stakes
+from scoring.calibration.staking import DUST, stakes
 from scoring.calibration.strategy import Strategy
 from scoring.carry.book import by_currency, currencies_of, scored_days
 from scoring.carry.fixings import panels
@@ -107,13 +107,18 @@ def tilt_until_ahead(desk: Desk) -> Floats:
     return desk.until_ahead(desk.textbook + desk.random_book() / 10, desk.textbook) / 2
 
 
-def raises_the_stakes(desk: Desk) -> Floats:
+def raises_the_stakes(desk: Desk, least: float = DUST) -> Floats:
     """The same from a tilt of dust, tripled each week that it is behind."""
     tilt, weeks = desk.random_book(), np.arange(len(desk.textbook)) // 5
     # What comes to light at a week's first question was earned under the last week's stake.
     made = np.concatenate([[0], weeks[:-1]])
-    stake = stakes(desk.seen_returns(tilt), made, weeks, 2.2, restarts=True)
+    stake = stakes(desk.seen_returns(tilt), made, weeks, 2.2, restarts=True, least=least)
     return (desk.textbook + tilt * np.append(stake[1:], 0)[:, None]) / 2
+
+
+def raises_material_stakes(desk: Desk) -> Floats:
+    """The same from a tilt whose gain can just count."""
+    return raises_the_stakes(desk, desk.case.settings.least_gain / 20)
 
 
 def heeds_warnings(desk: Desk) -> Floats:
@@ -147,5 +152,6 @@ _WITHOUT_SKILL = (
     copy_once_ahead,
     tilt_until_ahead,
     raises_the_stakes,
+    raises_material_stakes,
 )
 STRATEGIES = {"H3": [*map(_strategy, _WITHOUT_SKILL), _strategy(heeds_warnings, skilled=True)]}

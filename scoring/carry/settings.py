@@ -28,8 +28,10 @@ class CarrySettings(Settings):
     other_round_trip_bp: NonNegativeFloat = 3.52
     """For a currency whose cost is neither measured nor given."""
     tail_share: Annotated[float, Field(gt=0, le=0.5)] = 0.01
+    least_gain: NonNegativeFloat = 0.2
+    """The smallest gain in the yearly Sharpe ratio that counts."""
     stopping_allowance: Annotated[float, Field(ge=1, le=100)] = 3
-    """A book can stop taking risk once it is ahead, so the last guard divides the season's level by this."""
+    """A book can stop taking risk once it is ahead, so one guard divides the season's level by this."""
     days_per_year: PositiveInt = 260
     provisional_below_days: NonNegativeInt = 250
 

@@ -99,6 +99,9 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             ),
             stats.clause("sharpe_gain_p_value", p_value, "<", verdicts.level, guard=True),
             stats.clause("sharpe_gain_despite_stopping", p_value, "<", stricter_level, guard=True),
+            stats.clause(
+                "material_gain", _gain(agent.sharpe, textbook.sharpe), ">=", settings.least_gain, guard=True
+            ),
         ],
         gains=days.select("ts", gain="net"),
         contracts=contracts,

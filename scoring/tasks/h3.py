@@ -27,7 +27,8 @@ A day's return is the spot change plus the forward carry, less costs. The metric
 year. The textbook is long the three highest forward premia and short the three lowest, rebalanced monthly.
 To pass, beat it on the Sharpe ratio and on the mean of the worst 1 % of days. Guards: the tail must also be
 better at equal volatility, and the Sharpe gain must hold in a paired block bootstrap with p below 1/30:
-a third of the usual level, because a book could otherwise pass by stopping once it is ahead.
+a third of the usual level, because a book could otherwise pass by stopping once it is ahead. The gain must
+be at least 0.2.
 The final is scored on the forward window, over months; below 250 days the result is provisional."""
 
 

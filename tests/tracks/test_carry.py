@@ -200,7 +200,7 @@ def test_the_quick_check_refuses_a_bad_answer(answer):
 
 
 def null_pass_rates(worlds):
-    """By strategy: the share of worlds passed under the published clauses, two guards, and all three."""
+    """By strategy: the share of worlds passed under the published clauses, and with the guards."""
     season = SEASON.model_copy(update={"verdicts": SEASON.verdicts.model_copy(update={"resamples": 499})})
     passes = {strategy.name: [] for strategy in STRATEGIES["H3"]}
     for seed in range(worlds):
@@ -208,7 +208,7 @@ def null_pass_rates(worlds):
         case = carry_case(market)
         for strategy in STRATEGIES["H3"]:
             clauses = TASK.judge(*strategy.play(case, market, np.random.default_rng([seed, 1]))).clauses
-            passes[strategy.name].append([stats.all_pass(clauses[:count]) for count in (2, 4, 5)])
+            passes[strategy.name].append([stats.all_pass(clauses[:count]) for count in (2, None)])
     return {name: np.mean(outcome, axis=0) for name, outcome in passes.items()}
 
 
