@@ -168,13 +168,3 @@ def test_the_full_calibration(tmp_path, monkeypatch):
             assert row["worlds"] == worlds
             assert row["pass_rate"] <= limit, row
     assert [found["task"] for found in summary(rows) if found["smallest_effect"]] == list(CALIBRATED)
-
-
-@pytest.mark.acceptance
-def test_over_400_worlds_luck_seldom_passes_and_skill_mostly_does(tmp_path, monkeypatch):
-    monkeypatch.delenv("SIGMABENCH_WORKERS")
-    code, rows = calibrate(tmp_path, "--json")
-    assert code == 0
-    for row in (row for row in rows if not row["skilled"]):
-        assert row["pass_rate"] <= {400: 0.13, 2000: 0.14}[row["worlds"]], row
-    assert [task["task"] for task in summary(rows) if task["smallest_effect"]] == list(CALIBRATED)
