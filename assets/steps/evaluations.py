@@ -15,6 +15,7 @@ from sigmabench.records.runs import FINAL, Run
 from sigmabench.records.store import Artifact
 
 FEEDBACK_DIGITS = 4
+OTHER_RULES = "it was scored under other rules; run `sigmabench rescore` with a reason"
 
 
 def result_step(task: str, window: str, kind: str) -> str:
@@ -73,6 +74,7 @@ class Evaluations:
             deps=(self._bundles, *(step for world in self.context.worlds for step in deps(world))),
             needs=needs,
             make=each(self._replay),
+            waiting=self._waiting,
         )
 
     def scorecard_step(self) -> Step:
@@ -84,6 +86,7 @@ class Evaluations:
             needs=lambda unit: (artifact_key(self._name("answers"), unit),),
             code=str(RULES_VERSION),
             make=each(self._score),
+            waiting=lambda unit: self._waiting(unit) or self._until_rescored(unit),
             settled=lambda card: self._entered(card) == self.context.opened.blind(card.manifest.content),
             settle=self._enter,
         )
@@ -97,7 +100,6 @@ class Evaluations:
             task=self.task.name,
             partitioned_by="run",
             units=self._units,
-            waiting=self._waiting,
             on_fault=self._pause,
             **fields,
         )
@@ -133,6 +135,12 @@ class Evaluations:
         if changed := context.changed_input(baselines):
             return f"{changed} has changed; build the season first"
         return context.until_closed(self.window)
+
+    def _until_rescored(self, unit: str) -> str | None:
+        """An upgrade must not change a verdict as a side effect of the next build."""
+        card = self.context.find(artifact_key(self._name("scorecard"), unit))
+        outdated = card is not None and card.manifest.code != str(RULES_VERSION)
+        return OTHER_RULES if outdated and RULES_VERSION not in self.context.record.rescored_under else None
 
     def _append(self, kind: str, unit: str, /, **data: Any) -> None:
         run, evaluation = unit.split("/")

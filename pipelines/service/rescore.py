@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from assets.steps.evaluations import OTHER_RULES
 from assets.steps.graph import Graph
 from assets.steps.step import artifact_key
 from pipelines.progress import SILENT, Progress
@@ -30,7 +31,8 @@ def rescore(
             ):
                 continue
             answers = states[step.deps[0]][unit]
-            if why := answers.why or step.waiting(unit) or (state.kind == "waiting" and state.why):
+            why = answers.why or step.waiting(unit) or (state.kind == "waiting" and state.why)
+            if why and why != OTHER_RULES:
                 skipped.append({"evaluation": unit, "why": why})
             else:
                 before[unit] = step, card.manifest

@@ -130,6 +130,8 @@ class Record:
         """The hash of each vendor file entered so far, by listing and name."""
         self.accepted: set[str] = set()
         """The quality reports, by blinded hash, whose errors the organizer has accepted."""
+        self.rescored_under: set[int] = set()
+        """The versions of the rules for which a rescoring has given its reason."""
         self.head: str | None = None
         for event in events:
             self._apply(event)
@@ -148,6 +150,8 @@ class Record:
                 self.files[event.data["listing"]] = event.data["files"]
             case "quality_accepted":
                 self.accepted.add(event.data["report"])
+            case "rescored":
+                self.rescored_under.add(event.data["rules"])
             case "window_closed":
                 self.closed.add(event.data["window"])
             case "window_released":

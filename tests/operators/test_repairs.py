@@ -121,6 +121,19 @@ def test_rescoring_keeps_both_versions_and_lists_the_changed_verdicts(released, 
     assert released.opened.store.get("leaderboard")["rows"][0]["passes"] == 1
 
 
+def test_new_rules_change_no_verdict_until_a_rescoring_gives_its_reason(released, amend_rules, monkeypatch):
+    before = contents(released)
+    amend_rules()
+    for module in ("assets.steps.evaluations", "pipelines.service.rescore"):
+        monkeypatch.setattr(f"{module}.RULES_VERSION", 2)
+    released("season", "build", "tiny")
+    released("backfill", "tiny")
+    assert contents(released) == before
+    assert "rescore" in str(released("season", "status", "tiny"))
+    assert len(released("rescore", "tiny", "--reason", "new rules")["changed_verdicts"]) == 2
+    assert {asset["state"] for asset in released("season", "status", "tiny")["assets"]} == {"fresh"}
+
+
 def test_rescoring_tells_nothing_of_a_sealed_window(frozen, amend_rules):
     run = frozen.start()
     frozen("submit", run, write_bundle(frozen.folder / "constant"))
