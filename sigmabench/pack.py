@@ -20,6 +20,7 @@ import polars as pl
 
 from sigmabench.errors import BadInput
 from sigmabench.market.calendar import Calendar
+from sigmabench.market.series import BAR_PRICES
 from sigmabench.market.tape import SessionTape, StoredTape
 from sigmabench.market.window import Market
 from sigmabench.records.files import UNFINISHED
@@ -112,7 +113,7 @@ class Pack:
         return _as_quoted(self.market.calls, "bid", "ask")
 
     def minute_bars(self) -> pl.DataFrame:
-        return _as_quoted(self._store.get("train_minute_bars")["bars"], "open", "high", "low", "close")
+        return _as_quoted(self._store.get("train_minute_bars")["bars"], *BAR_PRICES)
 
     def daily(self) -> pl.DataFrame:
         values: pl.DataFrame = self._store.get("train_daily")["values"]

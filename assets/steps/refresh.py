@@ -92,6 +92,8 @@ def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], obje
         del made
         _settle(graph, step, unit)
         on_made()
+    if next(results, None) is not None:
+        raise ValueError(f"{step.name} made more than was asked of it")
 
 
 def _settle(graph: Graph, step: Step, unit: str) -> None:

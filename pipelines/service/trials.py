@@ -43,8 +43,7 @@ def charge(
     if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
         raise BadInput(f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
     record = opened.record(run_id)
-    _refuse_if_agents(record.run(run_id), by_agent)
-    if trial := _admit(record, run_id, bundle, key):
+    if trial := _admit(record, run_id, bundle, key, by_agent):
         return feedback(record.run(run_id), trial)
     run = record.run(run_id)
     refuse_until_ready(opened, run)
@@ -53,8 +52,8 @@ def charge(
         return rejection
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
-        _refuse_if_agents(run := record.run(run_id), by_agent)
-        if not (trial := _admit(record, run_id, bundle, key)):
+        run = record.run(run_id)
+        if not (trial := _admit(record, run_id, bundle, key, by_agent)):
             _refuse_other_declaration(run, declared)
             run.apply(
                 chain.append(
@@ -64,9 +63,10 @@ def charge(
     return feedback(run, trial or run.trials[-1])
 
 
-def _admit(record: Record, run_id: str, bundle: str, key: str) -> Evaluation | None:
+def _admit(record: Record, run_id: str, bundle: str, key: str, by_agent: bool) -> Evaluation | None:
     """The trial that the key already stands for, or None if a new one may be charged."""
     run = record.run(run_id)
+    _refuse_if_agents(run, by_agent)
     for trial in run.trials:
         if trial.key == key:
             if trial.bundle != bundle:

@@ -19,7 +19,7 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Artifact, Store
 from sigmabench.season import Season
 from sigmabench.simulate import NULL, PLANTED, SIZES, Simulator, World
-from sigmabench.simulate.seasons import changed, template_season
+from sigmabench.simulate.seasons import template_season
 
 # Raised whenever the simulator or a strategy would play the same seeds differently.
 VERSION = 1
@@ -83,10 +83,7 @@ class Batch:
 
 @cache
 def season() -> Season:
-    """Season 1 with every default spelled out, as a home stores it."""
-    template = template_season()
-    tasks = {name: get_task(name).settings.model_validate(given) for name, given in template.tasks.items()}
-    return changed(template, tasks={name: own.model_dump(mode="json") for name, own in tasks.items()})
+    return template_season()
 
 
 def settings_of(task: str) -> Any:

@@ -10,7 +10,15 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from scoring.calibration.batches import Batch, Series, code_version, play_batch, rule_hash, season
+from scoring.calibration.batches import (
+    Batch,
+    Series,
+    code_version,
+    play_batch,
+    rule_hash,
+    season,
+    settings_of,
+)
 from scoring.calibration.catalogue import KNOBS, STRATEGIES
 from scoring.calibration.rates import rates
 from scoring.calibration.results import FRESH_MULTIPLE, SUSPECT, Row, calibration_store, rates_key, terms_hash
@@ -127,7 +135,7 @@ def _keep(home_root: Path, task: str, worlds: int, rows: list[Row], read: Sequen
         rates_key(task),
         {"rows": rows},
         code=code_version(task),
-        inputs={"rule": rule, "terms": terms_hash(season(), task)}
+        inputs={"rule": rule, "terms": terms_hash(season(), settings_of(task).model_dump(mode="json"))}
         | {artifact.manifest.key: artifact.manifest.content for artifact in read},
         summary={"worlds": worlds, "cpu_seconds": round(seconds, 1)},
     )

@@ -1,6 +1,6 @@
 """What calibration found, as stored in a home. docs/calibration.md describes the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -36,13 +36,12 @@ def stored_rows(home_root: Path) -> list[Row]:
     return [row for artifact in found if artifact is not None for row in artifact["rows"]]
 
 
-def terms_hash(season: "Season", task: str) -> str:
+def terms_hash(season: "Season", task_settings: Mapping[str, Any]) -> str:
     """What a pass rate depends on, beside the windows. Rates are measured with the guards and without."""
     from scoring.scorecard import RULES_VERSION
     from sigmabench.records.hashing import hash_value
 
-    settings = season.model_dump(mode="json")
-    return hash_value([RULES_VERSION, settings["verdicts"] | {"guards": None}, settings["tasks"][task]])
+    return hash_value([RULES_VERSION, season.verdicts.model_dump() | {"guards": None}, task_settings])
 
 
 def placebo_rates(home_root: Path, season: "Season") -> dict[str, float]:
@@ -50,9 +49,9 @@ def placebo_rates(home_root: Path, season: "Season") -> dict[str, float]:
     store, rate = calibration_store(home_root), "pass_rate" if season.verdicts.guards else "published_rate"
     return {
         task: summary(found["rows"])[0][rate]
-        for task in season.tasks
+        for task, settings in season.tasks.items()
         if (found := store.find(rates_key(task))) is not None
-        and found.manifest.inputs["terms"] == terms_hash(season, task)
+        and found.manifest.inputs["terms"] == terms_hash(season, settings)
     }
 
 

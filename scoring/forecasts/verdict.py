@@ -53,7 +53,8 @@ def judge_losses(
         }
         for number, (contract, count) in enumerate(zip(case.season.scored, counts, strict=True))
     ]
-    beaten = sum(total > 0 for total in sums[-1]) if test.n_sessions >= MIN_SESSIONS else None
+    enough = test.n_sessions >= MIN_SESSIONS
+    beaten = sum(total > 0 for total in sums[-1]) if enough else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
     gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
     spells = stats.p_value_with_spells(
@@ -72,11 +73,7 @@ def judge_losses(
                 "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
             ),
             stats.clause(
-                "material_gain",
-                None if beaten is None else test.mean,
-                ">=",
-                case.settings.least_gain,
-                guard=True,
+                "material_gain", test.mean if enough else None, ">=", case.settings.least_gain, guard=True
             ),
         ],
         gains=gains,

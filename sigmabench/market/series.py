@@ -2,8 +2,8 @@
 
 import polars as pl
 
-# `ts` is the end of the minute, when the bar becomes visible. Prices are in units of 1e-9.
 BAR_PRICES = ("open", "high", "low", "close")
+# `ts` is the end of the minute, when the bar becomes visible. Prices are in units of 1e-9.
 MINUTE_BARS = pl.Schema({"contract": pl.String} | dict.fromkeys(("ts", *BAR_PRICES, "volume"), pl.Int64))
 
 # One row a value, in order of `ts`, its publication time. Whatever the market's convention:

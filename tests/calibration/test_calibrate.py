@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from assets.calibration import calibration_key
 from pipelines.cli.main import main
 from pipelines.instance import open_instance
+from pipelines.service.registry import resolved
 from scoring.calibration import batches, measure
 from scoring.calibration.batches import Series
 from scoring.calibration.catalogue import CALIBRATED, KNOBS, STRATEGIES, Knob
@@ -61,18 +62,9 @@ def test_all_nine_tasks_pass_skill_and_seldom_luck(tmp_path, monkeypatch):
 
     assert code == 0
     assert rows == stored_rows(tmp_path)
-    assert list(placebo_rates(tmp_path, batches.season())) == [
-        "E1",
-        "E2",
-        "E3",
-        "M1",
-        "M2",
-        "M3",
-        "H1",
-        "H2",
-        "H3",
-    ]
-    season, by_task = batches.season(), {row["task"]: row for row in summary(rows)}
+    season = resolved(batches.season(), "the template")
+    assert list(placebo_rates(tmp_path, season)) == ["E1", "E2", "E3", "M1", "M2", "M3", "H1", "H2", "H3"]
+    by_task = {row["task"]: row for row in summary(rows)}
     unguarded, looser = (
         placebo_rates(tmp_path, changed(season, verdicts=change))
         for change in ({"guards": False}, {"level": 0.2})
@@ -92,7 +84,7 @@ def test_all_nine_tasks_pass_skill_and_seldom_luck(tmp_path, monkeypatch):
     assert len(list((tmp_path / "plots").glob("calibration-*.png"))) == 2
     with open_instance(Home(tmp_path)) as instance:
         shown = instance.get_latest_materialization_event(calibration_key("H1")).asset_materialization
-    assert shown.metadata["pass_rate"].value == placebo_rates(tmp_path, batches.season())["H1"]
+    assert shown.metadata["pass_rate"].value == placebo_rates(tmp_path, season)["H1"]
 
 
 def test_a_stopped_run_goes_on_to_the_same_result(tmp_path, short):

@@ -6,11 +6,10 @@ import zstandard
 from assets.steps.graph import Graph
 from pipelines.definitions import home_definitions
 from pipelines.instance import open_instance
+from pipelines.launch import QUIET
 from pipelines.service import trials
 from sigmabench.home import Home
 from tests.support.seasons import write_bundle
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def queue_trial(bench, run, key="first", bundle=None):

@@ -140,7 +140,7 @@ def test_calibration_gives_the_placebo_rate_and_the_folder_is_kept_tidy(released
             "effect": 1,
         },
     ]
-    terms = {"terms": terms_hash(released.opened.season, "E1")}
+    terms = {"terms": terms_hash(released.opened.season, released.opened.season.tasks["E1"])}
     calibration_store(released.home).put(rates_key("E1"), {"rows": rows}, code="1", inputs=terms)
     seal_again(released)
     released("site", "tiny", "-o", site)
