@@ -1,8 +1,9 @@
 """The base of every validated settings table, and errors that name the key."""
 
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from sigmabench.errors import BadInput
 
@@ -10,6 +11,16 @@ from sigmabench.errors import BadInput
 class Settings(BaseModel):
     # A misspelt key must not fall back to its default in silence.
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    retired: ClassVar[Mapping[str, str]] = {}
+    """Keys that earlier releases had, each with why it went. Stored seasons and packs may still hold them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        return {key: value for key, value in values.items() if key not in cls.retired}
 
 
 S = TypeVar("S", bound=BaseModel)
