@@ -116,7 +116,7 @@ def play_batch(home_root: Path, batch: Batch, players: Mapping[str, Sequence[str
             case = task.case(market, settings_of(name), fits[name])
             for strategy in (s for s in STRATEGIES[name] if s.name in strategies):
                 rng = generator(secret, world, name, strategy.name)
-                judged, answers = strategy.knowing(series.world).play(case, market, rng)
+                judged, answers = strategy.knowing(series.world).member().play(case, market, rng)
                 judgement = task.judge(judged, answers)
                 failed = " ".join(clause.name for clause in judgement.clauses if not clause.passed)
                 rows[name].append((world, strategy.name, *verdict(judged, judgement), failed))

@@ -4,13 +4,23 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from scoring.calibration import carry, forecasts
-from scoring.calibration.strategy import Strategy
+from scoring.calibration.strategy import Lineup
 from scoring.calibration.traders import events, picks, positions
 from scoring.tasks import TASK_NAMES, task_name
 from sigmabench.errors import BadInput
 
-TRADING = {"M1": events.M1, "M2": events.M2, "M3": picks.M3, "H1": positions.H1}
-STRATEGIES: dict[str, list[Strategy]] = forecasts.STRATEGIES | TRADING | carry.STRATEGIES
+LINEUPS = {
+    "E1": Lineup(forecasts.STRATEGIES["E1"]),
+    "E2": Lineup(forecasts.STRATEGIES["E2"]),
+    "E3": Lineup(forecasts.STRATEGIES["E3"]),
+    "M1": Lineup(events.M1),
+    "M2": Lineup(events.M2),
+    "M3": Lineup(picks.M3),
+    "H1": Lineup(positions.H1),
+    "H2": Lineup(forecasts.STRATEGIES["H2"]),
+    "H3": Lineup(carry.STRATEGIES["H3"]),
+}
+STRATEGIES = {task: lineup.strategies for task, lineup in LINEUPS.items()}
 CALIBRATED = tuple(name for name in TASK_NAMES if name in STRATEGIES)
 
 

@@ -38,7 +38,7 @@ def test_another_future_changes_no_answer(name, worlds):
     fitted, past = task.fit(train, task.settings()), int((market.calls["close_ts"] <= time).sum())
     games = [(task.case(m, task.settings(), fitted), m) for m in (market, changed)]
     for strategy in STRATEGIES[name]:
-        before, after = (strategy.play(*game, SameStart())[1][:past] for game in games)
+        before, after = (strategy.member().play(*game, SameStart())[1][:past] for game in games)
         assert before.equals(after), strategy.name
 
 
