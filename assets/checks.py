@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from assets.steps.graph import Graph
+from assets.steps.quality import window_findings
 from assets.steps.step import Step
 from sigmabench.market.quality import CHECKS
 
@@ -25,7 +26,7 @@ def quality_results(graph: Graph, key: dg.AssetKey, step: Step) -> Iterator[dg.A
     """Over the whole window. A sealed one reports pass or fail only."""
     if not _is_tape(step) or step.window is None:
         return
-    findings = graph.worlds[step.name.startswith("twin_")].findings(step.window)
+    findings = window_findings(graph, graph.worlds[step.name.startswith("twin_")], step.window)
     for name in CHECKS:
         found = [finding for finding in findings if finding.check == name]
         lines = [f"{f.session} {f.contract}: {f.message}" for f in found[:_MOST_FINDINGS]]

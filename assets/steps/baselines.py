@@ -3,6 +3,7 @@
 from typing import Any
 
 from assets.steps.context import Context
+from assets.steps.quality import until_sound
 from assets.steps.step import Made, Reader, Step, whole
 from assets.steps.world import World
 from scoring.task import Case, Task
@@ -38,7 +39,7 @@ def _until_data(context: Context, world: World, task: Task, window: str) -> str 
     daily = context.find(world.name(window, "daily"))
     if "daily" in task.reads and daily is not None and not daily.manifest.files["values"]["rows"]:
         return f"pending: no daily data for the {window} window has arrived"
-    return context.until_sound(world, window) if "ticks" in task.reads else None
+    return until_sound(context, world, window) if "ticks" in task.reads else None
 
 
 def fit_step(context: Context, world: World, task: Task) -> Step:

@@ -1,13 +1,16 @@
 """What steps look at while deciding and working: the ledger, the manifests and the worlds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 from assets.steps.world import World
 from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
 from sigmabench.records.ledger import Event
 from sigmabench.records.runs import Record
 from sigmabench.records.store import Artifact
+
+T = TypeVar("T")
 
 
 class Context:
@@ -19,13 +22,20 @@ class Context:
         self.worlds = [World(opened), *([World(opened, is_twin=True)] if opened.season.twin else [])]
         self._found: dict[str, Artifact | None] = {}
         self._changed: dict[str, str | None] = {}
+        self._remembered: dict[str, Any] = {}
 
     def forget(self) -> None:
         self._found.clear()
         self._changed.clear()
+        self._remembered.clear()
         self.__dict__.pop("record", None)
-        for world in self.worlds:
-            world.forget()
+
+    def remember(self, name: str, work_out: Callable[[], T]) -> T:
+        """Something that follows from the stored artifacts, worked out once until `forget`."""
+        if name not in self._remembered:
+            self._remembered[name] = work_out()
+        found: T = self._remembered[name]
+        return found
 
     @cached_property
     def record(self) -> Record:
@@ -71,13 +81,4 @@ class Context:
     def until_closed(self, window: str | None) -> str | None:
         if window in HIDDEN_WINDOWS and window not in self.record.closed:
             return f"the {window} window is sealed until it closes"
-        return None
-
-    def until_sound(self, world: World, window: str) -> str | None:
-        """Why a window's ticks, or its warm-up's, may not be used yet."""
-        for owner in world.owners(window):
-            if (report := world.quality_errors(owner)) and self.opened.blind(
-                report
-            ) not in self.record.accepted:
-                return f"the {owner} data fails its quality checks"
         return None

@@ -1,6 +1,7 @@
 """The season's report: what the train data allows."""
 
 from assets.steps.context import Context
+from assets.steps.quality import until_sound
 from assets.steps.step import Made, Reader, Step, whole
 from assets.steps.world import World
 
@@ -22,5 +23,5 @@ def report_step(context: Context, world: World) -> Step:
         deps=world.tick_steps("train", "tape") + world.tick_steps("train", "bars"),
         make=whole(make),
         facts=lambda _: world.settings("name", "windows", "contracts", "calendar", "costs", "simulation"),
-        waiting=lambda _: context.until_sound(world, "train"),
+        waiting=lambda _: until_sound(context, world, "train"),
     )

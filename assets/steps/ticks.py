@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from assets.steps.context import Context
 from assets.steps.listing import file_facts, listing_step
 from assets.steps.placebo import placebo_step
+from assets.steps.quality import until_sound
 from assets.steps.step import Made, Reader, Step, artifact_key, each, whole
 from assets.steps.world import World
 from sigmabench.market.tape import StoredTape, tape_tables
@@ -99,7 +100,7 @@ def _thresholds(context: Context, world: World) -> Step:
         deps=(tape,),
         make=whole(make),
         facts=lambda _: world.settings("bars", "contracts", "windows"),
-        waiting=lambda _: context.until_sound(world, "train"),
+        waiting=lambda _: until_sound(context, world, "train"),
         frozen=True,
     )
 

@@ -1,13 +1,12 @@
 """One world of a season, its own or the null twin, and how its stored data becomes a `Market`."""
 
-import datetime as dt
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from assets.steps.step import Reader, artifact_key
+from assets.steps.step import Reader
 from sigmabench.errors import BadInput
 from sigmabench.home import OpenSeason
 from sigmabench.keys import derive
@@ -18,7 +17,6 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.season import Season
 
 if TYPE_CHECKING:
-    from sigmabench.market.quality import Finding
     from sigmabench.market.vendor import VendorFile
 
 
@@ -26,7 +24,6 @@ if TYPE_CHECKING:
 class World:
     opened: OpenSeason
     is_twin: bool = False
-    _findings: dict[str, list["Finding"]] = field(default_factory=dict)
 
     @cached_property
     def season(self) -> Season:
@@ -78,29 +75,6 @@ class World:
 
     def tick_steps(self, window: str, kind: str) -> tuple[str, ...]:
         return tuple(self.name(owner, kind) for owner in self.owners(window))
-
-    def quality_records(self, window: str) -> dict[dt.date, dict[str, Any]]:
-        """What reading found in each session that has been built."""
-        step, store = self.name(window, "tape"), self.opened.store
-        found = {s.date: store.find(artifact_key(step, s.date)) for s in self.calendar.owned(window)}
-        return {day: tape.manifest.summary["quality"] for day, tape in found.items() if tape is not None}
-
-    def findings(self, window: str) -> list["Finding"]:
-        from sigmabench.market.quality import findings
-
-        if window not in self._findings:
-            self._findings[window] = findings(self.season, self.quality_records(window))
-        return self._findings[window]
-
-    def quality_errors(self, window: str) -> str | None:
-        """A hash of the window's quality errors, if it has any. Accepting it accepts just those."""
-        errors = [
-            (f.check, str(f.session), f.contract) for f in self.findings(window) if f.severity == "error"
-        ]
-        return hash_value([self.name(window), errors]) if errors else None
-
-    def forget(self) -> None:
-        self._findings.clear()
 
     def daily_steps(self, window: str) -> tuple[str, ...]:
         windows = list(self.season.windows.spans)

@@ -98,7 +98,7 @@ def status(home: Path, season: str, everything: bool) -> Output:
 @command
 def accept(home: Path, season: str, window: str, reason: str) -> dict[str, Any]:
     """Use a window although its data fails a quality check."""
-    from pipelines.service.seasons import accept_quality
+    from pipelines.service.quality import accept_quality
 
     return accept_quality(opened(home, season, reread=True), window, reason)
 

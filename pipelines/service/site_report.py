@@ -6,6 +6,7 @@ from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.graph import Graph
+from assets.steps.quality import quality_errors, quality_records, until_sound
 from pipelines.progress import SILENT, Progress
 from pipelines.service.building import build
 from scoring.pages.folder import publish
@@ -27,7 +28,7 @@ def stored_report(context: Context) -> tuple[dict[str, Any] | None, str | None]:
     """Train's figures, or why there are none."""
     if not context.opened.season.data.ticks:
         return None, "This season has no tick data."
-    if why := context.until_sound(context.worlds[0], "train"):
+    if why := until_sound(context, context.worlds[0], "train"):
         return None, f"There are no figures, because {why}."
     if (stored := context.find("report")) is None or context.changed_input("report"):
         return None, f"The figures have not been built; see `sigmabench season status {context.opened.name}`."
@@ -39,7 +40,7 @@ def quality_grids(context: Context) -> list[dict[str, Any]]:
     world, grids = context.worlds[0], []
     for window in WINDOWS if world.season.data.ticks else ():
         sealed = window != "train" and context.sealed("test")
-        if rows := grid(world.season, world.quality_records(window), sealed=sealed):
+        if rows := grid(world.season, quality_records(context, world, window), sealed=sealed):
             grids.append({"window": window, "sealed": sealed, "rows": rows})
     return grids
 
@@ -54,7 +55,7 @@ def season_report(opened: OpenSeason, folder: Path | None, progress: Progress = 
     pages = season_pages(graph, {"Season report": PATH})
     add_report(pages, report, missing, quality)
     publish(folder := folder or opened.home.root / "reports" / opened.name, pages.files)
-    reports = filter(None, (graph.worlds[0].quality_errors(each["window"]) for each in quality))
+    reports = filter(None, (quality_errors(graph, graph.worlds[0], each["window"]) for each in quality))
     return (report or {"season": opened.name, "data": opened.season.label}) | {
         "missing": missing,
         "quality": quality,

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from assets.steps.graph import Graph
+from assets.steps.quality import quality_errors, window_findings
 from sigmabench.season import WINDOWS
 
 _NEXT = {"draft": "season freeze", "frozen": "season close", "closed": "season release"}
@@ -46,9 +47,9 @@ def _quality(graph: Graph) -> list[dict[str, Any]]:
     rows = []
     for world in graph.worlds if graph.opened.season.data.ticks else ():
         for window in WINDOWS:
-            report = world.quality_errors(window)
+            report = quality_errors(graph, world, window)
             accepted = report is not None and graph.opened.blind(report) in graph.record.accepted
-            findings = world.findings(window)
+            findings = window_findings(graph, world, window)
             for check, severity in dict.fromkeys((finding.check, finding.severity) for finding in findings):
                 found = [f for f in findings if (f.check, f.severity) == (check, severity)]
                 where = " ".join(str(part) for part in (found[0].session, found[0].contract) if part)

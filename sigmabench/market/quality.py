@@ -14,6 +14,9 @@ Record: TypeAlias = Mapping[str, Any]
 Records: TypeAlias = Mapping[dt.date, Mapping[str, Record]]
 Faults: TypeAlias = Iterator[tuple[Severity, str]]
 
+# Raised when a check is added or made stricter. A season's freeze records it.
+CHECKS_VERSION = 2
+
 # A share is an error only with this many rows behind it.
 ENOUGH = 100
 GAP_MINUTES = 30

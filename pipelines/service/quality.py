@@ -1,0 +1,22 @@
+"""Going on with data that fails a quality check."""
+
+from typing import Any
+
+from assets.steps.context import Context
+from assets.steps.quality import quality_errors
+from pipelines.service.reasons import stated
+from sigmabench.errors import Refused
+from sigmabench.home import OpenSeason
+
+
+def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
+    """Go on with a window as it is, although it fails a check. Later faults still stop it."""
+    reason, context = stated(reason), Context(opened)
+    reports = [report for world in context.worlds if (report := quality_errors(context, world, window))]
+    if not reports:
+        raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")
+    for report in reports:
+        opened.home.ledger.append(
+            opened.name, "quality_accepted", window=window, report=opened.blind(report), reason=reason
+        )
+    return {"season": opened.name, "window": window, "accepted": reason}
