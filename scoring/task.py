@@ -1,6 +1,6 @@
 """What a task is. Assets, commands, the API and the pages are all generated from values of this shape."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from scoring.obstacles import no_session_test
 from sigmabench.keys import generator
 from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
@@ -89,10 +90,20 @@ class Task:
     """True where placebo data keeps a real edge, so that claiming one there is no false alarm."""
     declaration: Callable[[Path], Mapping[str, Any]] | None = None
     """Reads and checks what a bundle must declare in advance. A run's first trial fixes it."""
+    obstacles: Callable[[Season, Any], Iterable[str]] = no_session_test
+    """(season, settings) → each reason why nobody could pass in the final window. It reads no data."""
 
     @property
     def briefing(self) -> str:
         return f"{self.description} These numbers are the defaults; the pack has this season's settings."
+
+    def unpassable(self, season: Season) -> str | None:
+        """The sentence that goes wherever a season offers this task although nobody can pass it."""
+        causes = "; ".join(self.obstacles(season, self.settings.model_validate(season.tasks[self.name])))
+        return f"Nobody can pass {self.name} in this season: {causes}." if causes else None
+
+    def briefing_in(self, season: Season) -> str:
+        return "\n\n".join(filter(None, (self.unpassable(season), self.briefing)))
 
     def case(self, market: Market, settings: Any, fitted: Parts) -> Case:
         """Label a window in memory."""

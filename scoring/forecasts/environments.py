@@ -1,17 +1,23 @@
 """H2's five environments, from the calendar alone. Every close is in one of the first three."""
 
 import datetime as dt
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 
-from sigmabench.market.calendar import MINUTE, nanoseconds
+from scoring.obstacles import too_few_resamples
+from sigmabench.market.calendar import MINUTE, Calendar, Session, nanoseconds
+from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market, contract_numbers
+from sigmabench.season import Season
 from sigmabench.season.fields import Time, Zone
 from sigmabench.settings import Settings
+from sigmabench.stats.sessions import MIN_SESSIONS
 
 ENVIRONMENTS = ("asia", "europe", "us", "releases", "roll_week")
+_IN_WORDS = ("Asian hours", "European hours", "US hours", "a scheduled release", "a roll week")
 
 
 class EnvironmentSettings(Settings):
@@ -25,8 +31,18 @@ class EnvironmentSettings(Settings):
 
 def environments(market: Market, settings: EnvironmentSettings) -> dict[str, NDArray[np.bool_]]:
     """Which calls lie in each environment. A span includes its start and not its end."""
-    closes, calendar = market.calls["close_ts"].to_numpy(), market.calendar
-    segments = [(session.date, segment) for session in market.sessions for segment in session.segments]
+    closes, contracts = market.calls["close_ts"].to_numpy(), contract_numbers(market.season, market.calls)
+    return _inside(market.calendar, market.sessions, closes, contracts, settings)
+
+
+def _inside(
+    calendar: Calendar,
+    sessions: Sequence[Session],
+    closes: Int64,
+    contracts: Int64,
+    settings: EnvironmentSettings,
+) -> dict[str, NDArray[np.bool_]]:
+    segments = [(session.date, segment) for session in sessions for segment in session.segments]
     segment = np.searchsorted([part.close for _, part in segments], closes, side="right")
 
     def after(time: dt.time, zone: str) -> NDArray[np.bool_]:
@@ -39,8 +55,10 @@ def environments(market: Market, settings: EnvironmentSettings) -> dict[str, NDA
     over = np.searchsorted(times + settings.minutes_after_release * MINUTE, closes, side="right")
     mondays = [day - dt.timedelta(day.weekday()) for day, _ in segments]
     weeks, week = np.unique(np.array(mondays), return_inverse=True)
-    rolling = np.array([[calendar.in_roll_week(c, monday) for monday in weeks] for c in market.season.scored])
-    roll_week = rolling[contract_numbers(market.season, market.calls), week[segment]]
+    rolling = np.array(
+        [[calendar.in_roll_week(c, monday) for monday in weeks] for c in calendar.season.scored]
+    )
+    roll_week = rolling[contracts, week[segment]]
     return dict(zip(ENVIRONMENTS, (~us & ~europe, europe, us, begun > over, roll_week), strict=True))
 
 
@@ -52,3 +70,21 @@ def required(market: Market) -> list[str]:
         "roll_week": any(calendar.in_roll_week(c, s.date) for c in market.season.scored for s in sessions),
     }
     return [name for name in ENVIRONMENTS if market.window == "test" or scheduled.get(name, True)]
+
+
+def obstacles(season: Season, settings: EnvironmentSettings) -> Iterator[str]:
+    """Each environment needs enough sessions of the test for a verdict, in one contract at least."""
+    calendar, counts = Calendar(season), dict.fromkeys(ENVIRONMENTS, 0)
+    for session in calendar.sessions("test"):
+        minutes = np.concatenate([np.arange(part.open, part.close, MINUTE) for part in session.segments])
+        contracts = np.arange(len(minutes)) % len(season.scored)
+        for name, inside in _inside(calendar, [session], minutes, contracts, settings).items():
+            counts[name] += bool(inside.any())
+    short = [
+        f"{count} with {words}"
+        for words, count in zip(_IN_WORDS, counts.values(), strict=True)
+        if count < MIN_SESSIONS
+    ]
+    if short:
+        yield f"each environment needs {MIN_SESSIONS} sessions, and the test window has {', '.join(short)}"
+    yield from too_few_resamples(season)

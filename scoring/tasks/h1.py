@@ -1,5 +1,6 @@
 """H1: name a position at every close, and earn more than it costs."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -7,15 +8,18 @@ import polars as pl
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from scoring.asking import BAR_COLUMNS, ask_each_bar, number
+from scoring.obstacles import too_few_sessions
 from scoring.task import Case, Judgement, Task
 from scoring.trading.book import book_parts
 from scoring.trading.desk import Desk, effect_per, histogram
 from scoring.trading.engine import follow, settle
 from scoring.trading.rivals import random_traders
 from sigmabench import stats
+from sigmabench.market.calendar import Calendar
 from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
+from sigmabench.season import Season
 from sigmabench.settings import Settings
 
 
@@ -47,6 +51,23 @@ def ask(case: Case) -> Questions:
 
 def lines(case: Case) -> dict[str, pl.DataFrame]:
     return {"naive": pl.DataFrame({"target": np.zeros(len(case.baselines["calls"]))})}
+
+
+def obstacles(season: Season, settings: H1Settings) -> Iterator[str]:
+    yield from too_few_sessions(season, settings)
+    sessions, days = Calendar(season).sessions("test"), settings.block_days
+    filled = {(session.date - sessions[0].date).days // days for session in sessions}
+    blocks = max(filled) + 1
+    if blocks == 1:
+        yield f"profit is judged over two or more blocks of {days} days, and the test window has one"
+    elif len(filled) < blocks:
+        yield f"one of the test window's blocks of {days} days has no session"
+    if (needed := blocks * settings.positive_blocks // settings.of_blocks) > blocks:
+        yield f"it asks for profit in {needed} blocks, and the test window has {blocks}"
+    # A threshold given outright says nothing of how many bars there will be.
+    bars = len(sessions) * len(season.scored) * season.bars.per_session
+    if bars < settings.min_bets and not season.bars.thresholds_usd:
+        yield f"it asks for {settings.min_bets:,} bets, and the test window is set to have {bars:,} bars"
 
 
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
@@ -120,5 +141,6 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    obstacles=obstacles,
     fit_ignores=frozenset({"tape", "bars"}),
 )

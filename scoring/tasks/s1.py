@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field, PositiveFloat, model_validator
 
 from scoring.asking import listed
+from scoring.obstacles import too_few_problems
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.causal import ROLES, X, Y, bar_features, draw_graph, draw_rows, roles_of
 from scoring.tracks.lingam import discover
@@ -132,5 +133,6 @@ TASK = Task(
     lines=lines,
     judge=judge,
     side_track=True,
+    obstacles=too_few_problems,
     edge_in_placebo=True,
 )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
 from scoring.asking import listed
+from scoring.obstacles import too_few_problems
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.exits import Process, exit_steps, optimal_rule, simulate
 from scoring.tracks.problems import flags, judge_problems, problem_count, secret_generator
@@ -126,5 +127,6 @@ TASK = Task(
     judge=judge,
     reads=frozenset(),
     side_track=True,
+    obstacles=too_few_problems,
     edge_in_placebo=True,
 )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from scoring.obstacles import too_few_problems
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.census import draw_world, p_values
 from scoring.tracks.problems import flags, judge_problems, problem_count, secret_generator
@@ -126,5 +127,6 @@ TASK = Task(
     judge=judge,
     reads=frozenset(),
     side_track=True,
+    obstacles=too_few_problems,
     edge_in_placebo=True,
 )

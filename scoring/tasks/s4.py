@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 from scoring.asking import listed
+from scoring.obstacles import too_few_problems
 from scoring.task import Case, Judgement, Task
 from scoring.tracks.clock_returns import clock_returns
 from scoring.tracks.problems import judge_problems, number_rows, problem_count, secret_generator
@@ -156,5 +157,6 @@ TASK = Task(
     judge=judge,
     fit_ignores=frozenset({"bars"}),
     side_track=True,
+    obstacles=too_few_problems,
     edge_in_placebo=True,
 )
