@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from scoring.calibration.catalogue import TRADING as STRATEGIES
+from scoring.calibration.catalogue import STRATEGIES
 from scoring.tasks import get_task
 from tests.support.markets import change_future
 from tests.trading.worlds import TASKS, awkward, case_of
