@@ -7,10 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadInput, Damaged
 from sigmabench.records.files import write_secret
+from sigmabench.records.formats import Format
 
-FORMAT = 1
+FORMAT = Format(1)
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,12 @@ def login_file(home: Path) -> Path:
 
 
 def save_login(home: Path, login: Login) -> None:
-    write_secret(login_file(home), json.dumps({"format": FORMAT, **asdict(login)}, indent=1))
+    write_secret(login_file(home), json.dumps(FORMAT.stamped(asdict(login)), indent=1))
 
 
 def load_login(home: Path) -> Login:
     path = login_file(home)
     try:
-        stored = json.loads(path.read_bytes())
-        if stored.pop("format") > FORMAT:
-            raise BadInput("written by a newer σ-Bench")
-        return Login(**stored)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        cause = error if isinstance(error, BadInput) else "it cannot be read"
-        raise BadInput(f"{path}: {cause}; run `sigmabench login URL` again") from None
+        return Login(**FORMAT.read(path))
+    except (OSError, Damaged, TypeError):
+        raise BadInput(f"{path}: it cannot be read; run `sigmabench login URL` again") from None

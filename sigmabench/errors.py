@@ -23,3 +23,7 @@ class Refused(BadInput):
 
 class PlatformFault(SigmabenchError):
     """The platform failed. Nothing is charged, and the work can be repeated."""
+
+
+class Damaged(PlatformFault):
+    """A stored file is not as it was written."""

@@ -3,21 +3,38 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from sigmabench.errors import BadInput, NotFound
+import sqlalchemy as sa
+
+from sigmabench.errors import BadInput, Damaged, NotFound
 from sigmabench.keys import derive, generator
 from sigmabench.records.files import write_text
+from sigmabench.records.formats import Format
 from sigmabench.records.hashing import hash_value
+from sigmabench.records.heads import Heads
 from sigmabench.records.ledger import Ledger
 from sigmabench.records.runs import Record, Run
 from sigmabench.records.store import Store
 from sigmabench.season import Season
 from sigmabench.settings import validated
 
-FORMAT = 1
+FORMAT = Format(1)
 HIDDEN_WINDOWS = ("test", "forward")
+COMMITMENT = "commitment"
+"""Blinded, this word binds a frozen season to its secret."""
+
+
+class DamagedSettings(BadInput):
+    """A season's `season.json` cannot be read."""
+
+
+def blinded(secret: bytes, content: str) -> str:
+    """A hash that can be shown before release. A plain one could be matched against guesses."""
+    return derive(secret, "blind", content).hex()
 
 
 def default_home() -> Path:
@@ -35,8 +52,10 @@ class Home:
 
     @cached_property
     def ledger(self) -> Ledger:
-        url = os.environ.get("SIGMABENCH_LEDGER_URL") or f"sqlite:///{self.root / 'ledger.sqlite'}"
-        return Ledger(url, self.root / "locks")
+        # Not written out as text, where a ? or a % in the path would mean something else.
+        local = sa.URL.create("sqlite", database=str(self.root / "ledger.sqlite"))
+        url = os.environ.get("SIGMABENCH_LEDGER_URL") or local
+        return Ledger(url, self.root / "locks", Heads(self.root / "seasons"))
 
     def season_names(self) -> list[str]:
         return sorted(path.parent.name for path in self.root.glob("seasons/*/season.json"))
@@ -57,10 +76,10 @@ class Home:
             raise NotFound(f"there is no run {run_id}")
         return OpenSeason(self, match[1])
 
-    def keep_season(self, season: Season, path: Path) -> None:
-        stored = {"format": FORMAT, "path": str(path), "settings": season.model_dump(mode="json")}
+    def keep_season(self, settings: Mapping[str, Any], path: Path) -> None:
+        stored = FORMAT.stamped({"path": str(path), "settings": settings})
         stored["checksum"] = hash_value(stored)
-        write_text(self.folder(season.name) / "season.json", json.dumps(stored, indent=1), durable=True)
+        write_text(self.folder(settings["name"]) / "season.json", json.dumps(stored, indent=1), durable=True)
 
 
 class OpenSeason:
@@ -71,15 +90,19 @@ class OpenSeason:
         self.name = name
         self.folder = home.folder(name)
         self.store = Store(self.folder / "artifacts")
+        self.packs = self.folder / "packs"
         kept = self.folder / "season.json"
-        stored = json.loads(kept.read_bytes())
-        if stored["format"] > FORMAT:
-            raise BadInput(
-                f"{kept}: written by a newer σ-Bench (format {stored['format']}); upgrade to read it"
-            )
-        self.path = Path(stored["path"])
-        """The season file. Vendor files are found from its folder."""
-        self.season = validated(Season, stored["settings"], str(kept))
+        try:
+            stored = FORMAT.read(kept)
+            self.path = Path(stored["path"])
+            """The season file. Vendor files are found from its folder."""
+            self.settings: dict[str, Any] = stored["settings"]
+            """As they were stored. A later release's new defaults are in `season`, and not here."""
+        except (Damaged, KeyError, TypeError):
+            raise DamagedSettings(
+                f"{kept}: the file is damaged. `sigmabench season build PATH/season.toml` writes it again."
+            ) from None
+        self.season = validated(Season, self.settings, str(kept))
 
     @cached_property
     def secret(self) -> bytes:
@@ -93,8 +116,7 @@ class OpenSeason:
         return self.record(run_id).run(run_id)
 
     def blind(self, content: str) -> str:
-        """A hash that can be shown before release. A plain one could be matched against guesses."""
-        return derive(self.secret, "blind", content).hex()
+        return blinded(self.secret, content)
 
     def in_twin(self, run_id: str) -> bool:
         """Whether a run is assigned to the null twin. The secret decides, so no record has to say it."""

@@ -18,17 +18,18 @@ from typing import Any
 
 import polars as pl
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadInput, Damaged
 from sigmabench.market.calendar import Calendar
 from sigmabench.market.series import BAR_PRICES
 from sigmabench.market.tape import SessionTape, StoredTape
 from sigmabench.market.window import Market
 from sigmabench.records.files import UNFINISHED
+from sigmabench.records.formats import Format
 from sigmabench.records.store import MANIFEST, Artifact, Store
 from sigmabench.season.model import PRICE_SCALE, Season, Simulation
 from sigmabench.settings import validated
 
-FORMAT = 1
+FORMAT = Format(1)
 INDEX = "pack.json"
 # An allow-list, so that a table added to the season file stays private until it is named here.
 PUBLIC_TABLES = (
@@ -59,7 +60,7 @@ def write_pack(folder: Path, index: Mapping[str, Any], artifacts: Mapping[str, A
             for name in artifact:
                 os.link(artifact.path(name), draft / key / artifact.path(name).name)
         draft.mkdir(exist_ok=True)
-        (draft / INDEX).write_text(json.dumps({"format": FORMAT, **index}, indent=1))
+        (draft / INDEX).write_text(json.dumps(FORMAT.stamped(index), indent=1))
         # File times would tell which of a season's two worlds was built first.
         for path in (draft, *draft.rglob("*")):
             os.utime(path, (0, 0))
@@ -71,13 +72,9 @@ class Pack:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            index = json.loads((folder / INDEX).read_bytes())
-        except (OSError, ValueError):
+            index = FORMAT.read(folder / INDEX)
+        except (OSError, Damaged):
             raise BadInput(f"{folder}: not a public pack; it has no readable {INDEX}") from None
-        if index["format"] > FORMAT:
-            raise BadInput(
-                f"{folder}: written by a newer σ-Bench (format {index['format']}); upgrade to read it"
-            )
         self.season = validated(Season, index["season"], str(folder / INDEX))
         self.tasks: dict[str, dict[str, str]] = index["tasks"]
         """Each task's title and description."""
@@ -127,7 +124,7 @@ class Pack:
         if part.rpartition(".")[0] not in (names := [c.name for c in self.season.contracts]):
             raise BadInput(f"the pack's contracts are {', '.join(names)}")
         days = [session] if session else self.sessions
-        return pl.concat(self._store.get(f"train_tape/{day}")[part] for day in days)
+        return pl.concat(pl.DataFrame(self._store.get(f"train_tape/{day}").table(part)) for day in days)
 
 
 def _as_quoted(frame: pl.DataFrame, *prices: str) -> pl.DataFrame:

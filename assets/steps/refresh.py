@@ -68,7 +68,7 @@ def _make_on_threads(graph: Graph, step: Step, units: list[str], on_made: Callab
 
 
 def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:
-    store, frozen = graph.opened.store, graph.record.frozen
+    store, frozen = graph.opened.store, graph.record.terms.contents if graph.record.terms else {}
     readers = {unit: Reader(store, (step.name, *step.deps)) for unit in units}
     results = iter(step.make(readers))
     for unit, reader in readers.items():
@@ -80,8 +80,9 @@ def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], obje
                 code=step.code,
                 inputs=reader.inputs | dict(step.facts(unit)),
                 summary=made.summary,
-                result=step.stage == "runs",
-                only_as=frozen["terms"]["contents"].get(key) if frozen else None,
+                durable=step.stage == "runs",
+                keep_earlier=step.stage == "runs",
+                only_if=frozen[key].__eq__ if key in frozen else None,
             )
         except ContentDiffers:
             raise Refused(

@@ -56,11 +56,15 @@ class World:
         return "_".join(("twin", *words) if self.is_twin else words)
 
     def settings(self, *tables: str) -> dict[str, str]:
-        return {f"settings:{table}": self._setting_hashes[table] for table in tables}
+        hashes = self._setting_hashes
+        return {f"settings:{table}": hashes[table] for table in tables if table in hashes}
 
     @cached_property
     def _setting_hashes(self) -> dict[str, str]:
-        values = self.season.model_dump(mode="json")
+        """Of the settings as stored, so that a release which adds a setting makes nothing stale."""
+        values = dict(self.opened.settings)
+        if self.is_twin:
+            values["data"] = values["twin"]["data"]
         values["secret"] = self.key("commitment").hex()
         tasks = {f"tasks.{name}": settings for name, settings in values["tasks"].items()}
         return {table: hash_value(value) for table, value in (values | tasks).items()}

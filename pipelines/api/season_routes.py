@@ -39,7 +39,7 @@ def _summary(opened: OpenSeason) -> dict[str, Any]:
         "season": season.name,
         "data": season.label,
         "state": record.state,
-        "digest": record.frozen and record.frozen["digest"],
+        "digest": record.digest,
         "tasks": list(season.tasks),
         "tracks": season.tracks,
         "limits": season.limits,

@@ -2,16 +2,13 @@
 
 import sqlalchemy as sa
 
-from sigmabench.errors import BadInput
 from sigmabench.home import Home
+from sigmabench.records.schema import Schema
 
-FORMAT = 1
-
-_SCHEMA = sa.MetaData()
-_FORMAT = sa.Table("api_format", _SCHEMA, sa.Column("version", sa.Integer, nullable=False))
+SCHEMA = Schema("api", {})
 KEYS = sa.Table(
     "api_keys",
-    _SCHEMA,
+    SCHEMA.tables,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("sha256", sa.Text, nullable=False, unique=True),
     sa.Column("entrant", sa.Text, nullable=False),
@@ -21,7 +18,7 @@ KEYS = sa.Table(
 )
 UPLOADS = sa.Table(
     "api_uploads",
-    _SCHEMA,
+    SCHEMA.tables,
     sa.Column("owner", sa.Text, primary_key=True),
     sa.Column("season", sa.Text, primary_key=True),
     sa.Column("bundle", sa.Text, primary_key=True),
@@ -29,7 +26,7 @@ UPLOADS = sa.Table(
 )
 STARTS = sa.Table(
     "api_starts",
-    _SCHEMA,
+    SCHEMA.tables,
     sa.Column("owner", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("season", sa.Text, nullable=False),
@@ -39,9 +36,4 @@ STARTS = sa.Table(
 
 
 def create_tables(home: Home) -> None:
-    with home.ledger.lease("api schema"), home.ledger.engine.begin() as connection:
-        _SCHEMA.create_all(connection)
-        if (version := connection.scalar(sa.select(_FORMAT.c.version))) is None:
-            connection.execute(_FORMAT.insert().values(version=FORMAT))
-        elif version > FORMAT:
-            raise BadInput(f"the API's tables were written by a newer σ-Bench (format {version}); upgrade")
+    home.ledger.migrate(SCHEMA)

@@ -61,7 +61,7 @@ def verify_season(
         "season": name,
         "verified": not found.faults,
         "state": record and record.state,
-        "digest": record and record.frozen and record.frozen.get("digest"),
+        "digest": record and record.digest,
         "head": record and record.head,
         "checked": dict(found.checked),
         "notes": found.notes,

@@ -33,7 +33,7 @@ def check_agent_jobs(found: Findings, opened: OpenSeason, record: Record) -> Non
 def _check_calls(found: Findings, calls: journal.Journal) -> None:
     for call in calls.calls:
         path = calls.path(call, "call.json")
-        if path.read_text() != json.dumps({"format": journal.FORMAT} | asdict(call)):
+        if path.read_text() != json.dumps(journal.FORMAT.stamped(asdict(call))):
             found.fault(path, "has been changed")
         _check_file(found, calls.path(call, "request"), call.sent)
         _check_file(found, calls.path(call, "reply"), call.reply)

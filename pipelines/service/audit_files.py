@@ -25,7 +25,7 @@ _CHANGED = "has been changed"
 
 def check_settings(found: Findings, home: Home, name: str, record: Record | None) -> OpenSeason | None:
     """The season, if its settings and its secret are intact."""
-    before, terms = len(found.faults), record and record.frozen and record.frozen["terms"]
+    before, terms = len(found.faults), record and record.terms and record.terms.values
     with found.checking(path := home.folder(name) / "season.json"):
         kept = json.loads(text := path.read_bytes())
         body = {key: value for key, value in kept.items() if key != "checksum"}
@@ -129,7 +129,7 @@ def check_packs(
             index = json.loads(text := path.read_bytes())
             index.pop("format")
             content = hash_value({"index": hashlib.sha256(json.dumps(index).encode()).hexdigest()})
-            due_text = json.dumps({"format": pack.FORMAT, **index}, indent=1).encode()
+            due_text = json.dumps(pack.FORMAT.stamped(index), indent=1).encode()
             if text != due_text or not content.startswith(root.name):
                 found.fault(path, _CHANGED)
                 continue

@@ -1,9 +1,7 @@
 """A home as an auditor opens it: nothing is created, locked or appended."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -45,11 +43,8 @@ class Snapshot:
             with engine.connect() as connection:
                 if on_sqlite and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
                     raise DamagedLedger("the ledger's database fails SQLite's integrity check")
-                versions: Sequence[Any] = connection.scalars(
-                    sa.text("SELECT version FROM ledger_format")
-                ).all()
-                if list(versions) != [ledger.FORMAT]:
-                    raise DamagedLedger(f"the ledger's format is {versions}, not {ledger.FORMAT}")
+                if ledger.SCHEMA.found(connection) not in range(1, ledger.SCHEMA.version + 1):
+                    raise DamagedLedger("the ledger's database has no format version")
                 return Chain(connection, season).events()
         except (sa.exc.DBAPIError, UnicodeError) as error:
             if not on_sqlite and isinstance(error, sa.exc.OperationalError):

@@ -52,7 +52,7 @@ def check_published(
     heads: Sequence[str],
 ) -> None:
     rows = {event.hash: event.seq for event in events}
-    frozen = record and record.frozen and record.frozen["digest"]
+    frozen = record and record.digest
     for given in dict.fromkeys((*heads, *digests)):
         if given in rows or (given in digests and (given == frozen or record is None)):
             continue
@@ -74,11 +74,11 @@ def check_published(
 
 
 def check_freeze(found: Findings, opened: OpenSeason, record: Record, stored: Stored) -> None:
-    if not record.frozen:
+    if not record.terms:
         found.notes.append("the season is a draft: the ledger does not vouch for its files yet")
         return
-    terms = record.frozen["terms"]
-    if hash_value(terms) != record.frozen["digest"]:
+    terms = record.terms.values
+    if hash_value(terms) != record.digest:
         found.fault("freeze digest", "is not the hash of the terms that the ledger holds")
     for key, content in terms["contents"].items():
         if key not in stored:

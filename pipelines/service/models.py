@@ -13,8 +13,9 @@ from sandbox.gateway.protocols import PROTOCOLS, Endpoint
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import Home
 from sigmabench.records.files import write_secret
+from sigmabench.records.formats import Format
 
-FORMAT = 1
+FORMAT = Format(1)
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _KEY = re.compile(r"[!#-\[\]-~]{1,4096}")
 # The last four characters are shown only where they are a small part of the key.
@@ -155,12 +156,9 @@ def _is_of(entry: dict[str, Any], entrant: str | None) -> bool:
 
 
 def _load(home: Home) -> dict[str, Any]:
-    if not (path := home.root / "models.json").exists():
-        return {"format": FORMAT, "endpoints": {}, "local": []}
-    if (stored := json.loads(path.read_bytes()))["format"] > FORMAT:
-        raise BadInput(f"{path}: written by a newer σ-Bench (format {stored['format']}); upgrade to read it")
-    return dict(stored)
+    path = home.root / "models.json"
+    return FORMAT.read(path) if path.exists() else {"endpoints": {}, "local": []}
 
 
 def _save(home: Home, stored: dict[str, Any]) -> None:
-    write_secret(home.root / "models.json", json.dumps(stored, indent=1))
+    write_secret(home.root / "models.json", json.dumps(FORMAT.stamped(stored), indent=1))

@@ -4,13 +4,16 @@ import difflib
 from pathlib import Path
 
 from scoring.tasks import get_task
-from sigmabench.errors import BadInput, Refused
-from sigmabench.home import Home, OpenSeason
+from sigmabench.errors import BadInput, NotFound, Refused
+from sigmabench.home import COMMITMENT, DamagedSettings, Home, OpenSeason, blinded
 from sigmabench.keys import new_secret
 from sigmabench.market.calendar import Calendar
 from sigmabench.records.files import write_secret, write_text
 from sigmabench.records.hashing import canonical
+from sigmabench.records.ledger import behind_its_season
 from sigmabench.records.runs import Record
+from sigmabench.records.store import Store
+from sigmabench.records.terms import Terms
 from sigmabench.season import Season, dump_season, load_season
 from sigmabench.settings import validated
 
@@ -21,7 +24,10 @@ def open_season(home: Home, given: str, *, reread: bool = False) -> OpenSeason:
     """A season by its name or its file. With `reread`, a named season's file is read again for changes."""
     if given in home.season_names():
         opened = home.season(given)
-        return _register(home, opened.path) if reread and opened.path.is_file() else opened
+        if reread and opened.path.is_file():
+            return _register(home, opened.path)
+        _refuse_earlier_ledger(home, given, opened.record(""))
+        return opened
     path = Path(given).expanduser()
     if path.is_dir():
         path /= "season.toml"
@@ -67,25 +73,78 @@ def write_placebo(source: OpenSeason, name: str | None) -> Path:
 
 
 def _register(home: Home, path: Path) -> OpenSeason:
-    season = resolved(load_season(path), str(path))
-    secret, kept = _secret(season, path), home.folder(season.name) / "secret"
+    given = load_season(path)
+    season = resolved(given, str(path))
     # The home itself may have been made beforehand, and be open to all.
     home.folder(season.name).parent.mkdir(mode=0o700, exist_ok=True)
-    with home.ledger.writing(season.name) as chain:
-        if frozen := Record(chain.events("")).frozen:
-            _refuse_changes(
-                resolved(Season.model_validate(frozen["terms"]["settings"]), "the ledger"), season, path
-            )
-            if secret not in (None, kept.read_text()):
-                raise Refused(
-                    f"{path}: season {season.name} is frozen with another secret; give this one a new name"
-                )
-        elif secret or not kept.exists():
-            write_secret(kept, secret or new_secret().hex())
-        known = season.name in home.season_names() and home.season(season.name)
-        if not known or (known.season, known.path) != (season, path):
-            home.keep_season(season, path)
+    with home.ledger.lease(settings_lease(season.name)):
+        record = Record(home.ledger.events(season.name, ""))
+        _refuse_earlier_ledger(home, season.name, record)
+        if record.terms:
+            _refuse_changes(record.terms, season, path)
+            _keep_frozen(home, record.terms, season, path)
+        else:
+            _refuse_retired(given, path)
+            _keep_draft(home, season, path)
     return home.season(season.name)
+
+
+def settings_lease(season: str) -> str:
+    """Held while a season's stored settings are written, and while they are frozen."""
+    return f"{season} settings"
+
+
+def _refuse_earlier_ledger(home: Home, name: str, record: Record) -> None:
+    """A season of the first release has noted no head, so its artifacts must tell how far it had come."""
+    store = Store(home.folder(name) / "artifacts")
+    if not record.frozen and any(store.root.glob("*_bundles")):
+        raise behind_its_season(name, "has taken entries since its freeze")
+    if not record.released and store.find("leaderboard") is not None:
+        raise behind_its_season(name, "has been released")
+
+
+def _refuse_retired(season: Season, path: Path) -> None:
+    for name, settings in season.tasks.items():
+        for key, why in get_task(name).settings.retired.items():
+            if key in settings:
+                raise BadInput(f"{path}: tasks.{name}.{key}: this setting is gone, so delete it: {why}")
+
+
+def _stored(home: Home, name: str) -> OpenSeason | None:
+    try:
+        return home.season(name)
+    except (NotFound, DamagedSettings):
+        return None
+
+
+def _keep_draft(home: Home, season: Season, path: Path) -> None:
+    secret, kept = _secret(season, path), home.folder(season.name) / "secret"
+    if not kept.exists() or secret not in (None, kept.read_text()):
+        write_secret(kept, secret or new_secret().hex())
+    stored = _stored(home, season.name)
+    if not stored or (resolved(stored.season, str(path)), stored.path) != (season, path):
+        home.keep_season(season.model_dump(mode="json"), path)
+
+
+def _keep_frozen(home: Home, terms: Terms, season: Season, path: Path) -> None:
+    """Nothing is written, unless the season file has moved or the stored copy is damaged."""
+    # The home has its own copy of the secret, so the vendor's folder may have been put away.
+    if season.data.secret and (path.parent / season.data.secret).exists():
+        secret = bytes.fromhex(str(_secret(season, path)))
+        if blinded(secret, COMMITMENT) != terms.values["secret"]:
+            raise Refused(
+                f"{path}: season {season.name} is frozen with another secret; give this one a new name"
+            )
+    stored = _stored(home, season.name)
+    if stored and stored.settings == terms.settings:
+        if stored.path != path:
+            home.keep_season(stored.settings, path)
+    else:
+        # The ledger keeps tables sorted, but the order of tracks and tasks is the file's.
+        settings = terms.settings
+        for table in ("tracks", "tasks"):
+            settings[table] = {name: settings[table][name] for name in getattr(season, table)}
+        home.keep_season(settings, path)
 
 
 def _secret(season: Season, path: Path) -> str | None:
@@ -103,7 +162,8 @@ def _secret(season: Season, path: Path) -> str | None:
     return secret.hex()
 
 
-def _refuse_changes(frozen: Season, season: Season, path: Path) -> None:
+def _refuse_changes(terms: Terms, season: Season, path: Path) -> None:
+    frozen = resolved(Season.model_validate(terms.settings), "the ledger")
     if frozen != season:
         # The ledger keeps tables sorted, so the file's are put in that order too.
         in_order = Season.model_validate_json(canonical(season.model_dump(mode="json")))

@@ -6,12 +6,12 @@ from assets.steps.graph import Graph
 from assets.steps.step import artifact_key
 from pipelines.progress import SILENT, Progress
 from pipelines.service.building import build, evaluate_due
-from pipelines.service.reasons import stated
 from pipelines.service.status import season_status
 from scoring.scorecard import RULES_VERSION
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.market.quality import CHECKS_VERSION
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.runs import Record
 
@@ -37,7 +37,8 @@ def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
         artifact_key(step.name, unit) for step in graph.steps.values() if step.frozen for unit in step.units()
     ]
     terms = {
-        "settings": opened.season.model_dump(mode="json"),
+        "settings": opened.settings,
+        "checks": CHECKS_VERSION,
         "rules": RULES_VERSION,
         "secret": opened.blind("commitment"),
         "contents": {key: graph.content(key) for key in keys},
@@ -45,24 +46,10 @@ def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
     listings = {name: graph.find(name) for name in graph.steps if name.endswith("vendor_files")}
     files = {name: listing["files"] for name, listing in listings.items() if listing is not None}
     with opened.home.ledger.writing(opened.name) as chain:
-        frozen = Record(chain.events("")).frozen
-        frozen = (
-            frozen or chain.append("season_frozen", digest=hash_value(terms), terms=terms, files=files).data
-        )
-    return {"season": opened.name, "state": opened.record("").state, "digest": frozen["digest"]}
-
-
-def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
-    """Go on with a window as it is, although it fails a check. Later faults still stop it."""
-    reason = stated(reason)
-    reports = [report for world in Graph(opened).worlds if (report := world.quality_errors(window))]
-    if not reports:
-        raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")
-    for report in reports:
-        opened.home.ledger.append(
-            opened.name, "quality_accepted", window=window, report=opened.blind(report), reason=reason
-        )
-    return {"season": opened.name, "window": window, "accepted": reason}
+        if not Record(chain.events("")).frozen:
+            chain.append("season_frozen", digest=hash_value(terms), terms=terms, files=files)
+    record = opened.record("")
+    return {"season": opened.name, "state": record.state, "digest": record.digest}
 
 
 def hidden_windows(opened: OpenSeason) -> list[str]:

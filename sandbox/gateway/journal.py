@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from sigmabench.errors import BadInput
 from sigmabench.records.files import replacing, write_text
+from sigmabench.records.formats import Format
 
-FORMAT = 1
+FORMAT = Format(1)
 
 
 @dataclass
@@ -37,17 +37,10 @@ class Call:
 class Journal:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.calls = [self._load(path) for path in sorted(folder.glob("*.call.json"))]
-
-    @staticmethod
-    def _load(path: Path) -> Call:
-        stored = json.loads(path.read_bytes())
-        if (version := stored.pop("format")) > FORMAT:
-            raise BadInput(f"{path}: written by a newer σ-Bench (format {version}); upgrade to read it")
-        return Call(**stored)
+        self.calls = [Call(**FORMAT.read(path)) for path in sorted(folder.glob("*.call.json"))]
 
     def save(self, call: Call) -> None:
-        write_text(self.path(call, "call.json"), json.dumps({"format": FORMAT} | asdict(call)), durable=True)
+        write_text(self.path(call, "call.json"), json.dumps(FORMAT.stamped(asdict(call))), durable=True)
 
     def keep(self, call: Call, part: str, content: bytes) -> str:
         """Returns the content's hash."""

@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import Refused
 from sigmabench.records.hashing import canonical, hash_value
+from sigmabench.records.heads import Head, Heads
+from sigmabench.records.schema import Schema
 
-FORMAT = 1
 GENESIS = "0" * 64
 
-SCHEMA = sa.MetaData()
+# Version 2 has amendments. The first release would overlook them, and its check of the version stops it.
+SCHEMA = Schema("ledger", {1: lambda op: op.create_index("events_by_kind", "events", ["season", "kind"])})
 EVENTS = sa.Table(
     "events",
-    SCHEMA,
+    SCHEMA.tables,
     sa.Column("season", sa.Text, primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("ts", sa.BigInteger, nullable=False),
@@ -29,8 +31,8 @@ EVENTS = sa.Table(
     sa.Column("previous", sa.Text, nullable=False),
     sa.Column("hash", sa.Text, nullable=False),
     sa.Index("events_by_run", "season", "run"),
+    sa.Index("events_by_kind", "season", "kind"),
 )
-_FORMAT = sa.Table("ledger_format", SCHEMA, sa.Column("version", sa.Integer, nullable=False))
 
 
 class Event(NamedTuple):
@@ -60,6 +62,7 @@ class Chain:
     def __init__(self, connection: sa.Connection, season: str) -> None:
         self.connection = connection
         self.season = season
+        self.appended: Event | None = None
         self._select = EVENTS.select().where(EVENTS.c.season == season)
 
     def events(self, run: str | None = None) -> list[Event]:
@@ -67,44 +70,104 @@ class Chain:
         query = self._select if run is None else self._select.where(EVENTS.c.run.in_(("", run)))
         return [Event(*row) for row in self.connection.execute(query.order_by(EVENTS.c.seq))]
 
+    def holds(self, head: Head) -> bool:
+        row = self.connection.execute(self._select.where(EVENTS.c.seq == head.seq)).first()
+        return row is not None and row.hash == head.hash
+
+    def now(self) -> int:
+        """The ledger's time, which never runs backwards, whatever the machine's clock does."""
+        return _after(self._last())
+
     def append(self, kind: str, run: str = "", /, **data: Any) -> Event:
-        last = self.connection.execute(self._select.order_by(EVENTS.c.seq.desc()).limit(1)).first()
+        last = self._last()
         seq, previous = (last.seq + 1, last.hash) if last else (1, GENESIS)
-        event = Event(self.season, seq, time.time_ns(), kind, run, canonical(data), previous, "")
-        event = event._replace(hash=event.due_hash)
+        event = Event(self.season, seq, _after(last), kind, run, canonical(data), previous, "")
+        self.appended = event = event._replace(hash=event.due_hash)
         self.connection.execute(EVENTS.insert().values(tuple(event)))
         return event
 
+    def _last(self) -> Event | None:
+        row = self.connection.execute(self._select.order_by(EVENTS.c.seq.desc()).limit(1)).first()
+        return Event(*row) if row else None
+
+
+def _after(last: Event | None) -> int:
+    return max(time.time_ns(), last.ts + 1 if last else 0)
+
 
 class Ledger:
-    def __init__(self, url: str, locks: Path) -> None:
+    """Reading writes nothing. The tables are made, or migrated, before the first event is appended."""
+
+    def __init__(self, url: str | sa.URL, locks: Path, heads: Heads | None = None) -> None:
         self._locks = locks
-        self._on_sqlite = url.startswith("sqlite")
+        self._heads = heads
+        self._on_sqlite = sa.make_url(url).get_backend_name() == "sqlite"
         # No pool: a lease lasts exactly as long as its connection, and threads never queue for one.
         options: dict[str, Any] = {"timeout": 120, "isolation_level": None} if self._on_sqlite else {}
         self.engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=options, hide_parameters=True)
-        with self.lease("ledger schema"), self.engine.begin() as connection:
-            if self._on_sqlite:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            SCHEMA.create_all(connection)
-            if (version := connection.scalar(sa.select(_FORMAT.c.version))) is None:
-                connection.execute(_FORMAT.insert().values(version=FORMAT))
-            elif version > FORMAT:
-                raise BadInput(f"the ledger was written by a newer σ-Bench (format {version}); upgrade")
+        self._version: int | None = None
 
     def events(self, season: str, run: str | None = None) -> list[Event]:
+        with self.reading(season) as chain:
+            return chain.events(run) if chain else []
+
+    @contextmanager
+    def reading(self, season: str) -> Iterator[Chain | None]:
+        """The season's chain, or None where the ledger has not been made yet."""
+        seen = self._heads and self._heads.seen(season)
+        if not self._stored_version():
+            _refuse_unless_held(None, season, seen)
+            yield None
+            return
         with self.engine.connect() as connection:
-            return Chain(connection, season).events(run)
+            chain = Chain(connection, season)
+            _refuse_unless_held(chain, season, seen)
+            yield chain
 
     @contextmanager
     def writing(self, season: str) -> Iterator[Chain]:
         """A transaction with no other writer, so that a check and its event cannot be parted."""
+        seen = self._heads and self._heads.seen(season)
+        if self._stored_version() != SCHEMA.version:
+            # Read first, so that a lost ledger is refused and no empty one takes its place.
+            self.events(season, "")
+            self.migrate(SCHEMA)
+            self._version = SCHEMA.version
+        with self._exclusive(f"chain {season}") as connection:
+            chain = Chain(connection, season)
+            _refuse_unless_held(chain, season, seen)
+            yield chain
+        if self._heads and chain.appended:
+            self._heads.note(season, Head(chain.appended.seq, chain.appended.hash))
+
+    def migrate(self, schema: Schema) -> None:
+        with self.lease("ledger schema"):
+            if self._on_sqlite:
+                # SQLite would make the file readable for all. Its log files take the mode of this one.
+                self._file.touch(mode=0o600)
+                with self.engine.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            with self._exclusive("schema") as connection:
+                schema.migrate(connection)
+
+    @property
+    def _file(self) -> Path:
+        return Path(str(self.engine.url.database))
+
+    def _stored_version(self) -> int | None:
+        if self._version is None and (not self._on_sqlite or self._file.exists()):
+            with self.engine.connect() as connection:
+                self._version = SCHEMA.found(connection)
+        return self._version
+
+    @contextmanager
+    def _exclusive(self, name: str) -> Iterator[sa.Connection]:
         with self.engine.begin() as connection:
             if self._on_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_id(f"chain {season}"))))
-            yield Chain(connection, season)
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_id(name))))
+            yield connection
 
     def append(self, season: str, kind: str, run: str = "", /, **data: Any) -> Event:
         with self.writing(season) as chain:
@@ -130,6 +193,19 @@ class Ledger:
             take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
             with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
                 yield connection.scalar(sa.select(take(_lock_id(name)))) is not False
+
+
+def _refuse_unless_held(chain: Chain | None, season: str, seen: Head | None) -> None:
+    if seen and not (chain and chain.holds(seen)):
+        raise behind_its_season(season, f"has seen row {seen.seq} of its ledger")
+
+
+def behind_its_season(season: str, evidence: str) -> Refused:
+    return Refused(
+        f"season {season} {evidence}, and this ledger holds no such row. The ledger is missing, is an older "
+        "copy, or is not the one that SIGMABENCH_LEDGER_URL named before. Put the right one back, or restore "
+        "the whole home from one backup. Nothing was changed."
+    )
 
 
 def _lock_id(name: str) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sigmabench.errors import NotFound
 from sigmabench.records.ledger import Event
+from sigmabench.records.terms import Terms
 
 FINAL = "final"
 
@@ -123,11 +124,15 @@ class Record:
 
     def __init__(self, events: Iterable[Event]) -> None:
         self.runs: dict[str, Run] = {}
-        self.frozen: dict[str, Any] | None = None
+        self.all_terms: list[Terms] = []
+        """The freeze's, and then each amendment's."""
+        self.amendments: list[Event] = []
         self.closed: set[str] = set()
         self.released: set[str] = set()
         self.files: dict[str, dict[str, str]] = {}
         """The hash of each vendor file entered so far, by listing and name."""
+        self.data_until: dict[str, int] = {}
+        """By listing, the latest time that an entered file speaks of."""
         self.accepted: set[str] = set()
         """The quality reports, by blinded hash, whose errors the organizer has accepted."""
         self.rescored_under: set[int] = set()
@@ -144,10 +149,14 @@ class Record:
             case _ if event.run:
                 self.runs[event.run].apply(event)
             case "season_frozen":
-                self.frozen = event.data
-                self.files = event.data["files"]
+                self._set_terms(event.data)
+            case "amended":
+                self._set_terms(event.data)
+                self.amendments.append(event)
             case "data_entered" | "data_corrected":
-                self.files[event.data["listing"]] = event.data["files"]
+                data = event.data
+                self.files[data["listing"]] = data["files"]
+                self.data_until[data["listing"]] = data.get("until", 0)
             case "quality_accepted":
                 self.accepted.add(event.data["report"])
             case "rescored":
@@ -156,6 +165,28 @@ class Record:
                 self.closed.add(event.data["window"])
             case "window_released":
                 self.released.add(event.data["window"])
+
+    def _set_terms(self, data: dict[str, Any]) -> None:
+        self.all_terms.append(Terms(data["digest"], data["terms"]))
+        self.files |= data["files"]
+        self.data_until |= data.get("until", {})
+
+    @property
+    def terms(self) -> Terms | None:
+        """The terms in force. A draft has none."""
+        return self.all_terms[-1] if self.all_terms else None
+
+    @property
+    def frozen(self) -> dict[str, str] | None:
+        return {"digest": self.terms.digest} if self.terms else None
+
+    @property
+    def digest(self) -> str | None:
+        return self.terms.digest if self.terms else None
+
+    @property
+    def checks_version(self) -> int | None:
+        return self.terms.checks if self.terms else None
 
     @property
     def state(self) -> str:

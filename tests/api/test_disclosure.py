@@ -127,7 +127,7 @@ def test_released_files_hold_gains_by_the_hour_and_no_quotes(released):
 
 def test_a_draft_and_the_files_around_a_pack_are_out_of_reach(frozen, monkeypatch):
     draft = frozen.opened.season.model_copy(update={"name": "draft"})
-    Home(frozen.home).keep_season(draft, frozen.season_file)
+    Home(frozen.home).keep_season(draft.model_dump(mode="json"), frozen.season_file)
     client = in_process(frozen, "ada")
     assert [season["season"] for season in client.get("/seasons").json()] == ["tiny"]
     assert problem(client.get("/seasons/draft"), 404).replace("draft", "x") == problem(

@@ -48,7 +48,7 @@ def forge(bench, key, summary=None, result=False, **parts):
         "inputs": old.manifest.inputs,
         "summary": summary or old.manifest.summary,
     }
-    content = store.put(key, dict(old) | parts, result=result, **kept).manifest.content
+    content = store.put(key, dict(old) | parts, keep_earlier=result, **kept).manifest.content
     for other in map(store.get, store.keys()):
         if key in other.manifest.inputs:
             manifest = replace(other.manifest, inputs=other.manifest.inputs | {key: content})
@@ -73,7 +73,7 @@ def test_an_intact_season_verifies_without_dagster_and_without_a_write(bench):
     record = bench.opened.record()
     before = stamps()
     script = "import sys; sys.modules['dagster'] = None; from pipelines.cli.main import main; main()"
-    options = ["--digest", record.frozen["digest"], "--digest", record.head.upper(), "--rebuild", "--json"]
+    options = ["--digest", record.digest, "--digest", record.head.upper(), "--rebuild", "--json"]
     command = [sys.executable, "-c", script, "audit", "verify", "tiny", "--home", bench.home, *options]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -39,7 +39,7 @@ def test_a_refused_or_failed_write_leaves_the_old_artifact_and_nothing_else(tmp_
     content = put(store, {"x": 1}).manifest.content
     before = sorted(tmp_path.rglob("*"))
     with pytest.raises(error):
-        put(store, parts, only_as=content)
+        put(store, parts, only_if=content.__eq__)
     assert store.get("a/b")["x"] == 1
     assert sorted(tmp_path.rglob("*")) == before
 
@@ -47,7 +47,7 @@ def test_a_refused_or_failed_write_leaves_the_old_artifact_and_nothing_else(tmp_
 def test_a_result_keeps_every_version_that_differs(tmp_path):
     store = Store(tmp_path)
     for value in (0, 0, *range(1, 12)):
-        put(store, {"x": value}, result=True)
+        put(store, {"x": value}, keep_earlier=True)
     assert [version["x"] for version in store.versions("a/b")] == list(range(12))
 
 
@@ -57,11 +57,11 @@ def test_a_newer_format_is_refused(tmp_path):
     with pytest.raises(BadInput, match="newer"):
         Store(tmp_path).get("a/b")
     url = f"sqlite:///{tmp_path}/ledger"
-    Ledger(url, tmp_path)
+    Ledger(url, tmp_path).append("a", "noted")
     with sqlite3.connect(tmp_path / "ledger") as database:
-        database.execute("UPDATE ledger_format SET version = 2")
+        database.execute("UPDATE ledger_format SET version = version + 1")
     with pytest.raises(BadInput, match="newer"):
-        Ledger(url, tmp_path)
+        Ledger(url, tmp_path).events("a")
 
 
 @pytest.fixture

@@ -150,7 +150,7 @@ def test_nothing_after_train_reaches_thresholds_fits_or_the_pack(frozen, other_f
 
 def test_no_fitted_asset_has_a_later_window_among_its_ancestors(frozen):
     home = frozen.opened.home
-    home.keep_season(resolved(load_season(TEMPLATE), "template"), TEMPLATE)
+    home.keep_season(resolved(load_season(TEMPLATE), "template").model_dump(mode="json"), TEMPLATE)
     steps = Graph(home.season("season-1")).steps
 
     def ancestors(name):

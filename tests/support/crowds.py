@@ -13,6 +13,7 @@ from assets.steps.graph import Graph
 from assets.steps.step import Reader
 from scoring.scorecard import score, score_failure
 from scoring.tasks import get_task
+from sigmabench.records import heads
 from sigmabench.records.runs import FINAL
 
 FAILURE = {"code": "exception", "exception": "ValueError", "file": "main.py", "line": 3}
@@ -26,6 +27,7 @@ def run_sql(bench, statement, *values):
 def seal_again(bench):
     """Put the season back to where it was scored, and not yet released."""
     run_sql(bench, "DELETE FROM events WHERE kind = 'window_released'")
+    (bench.opened.folder / heads.FILE).unlink()
     shutil.rmtree(bench.opened.store.root / "leaderboard")
     return bench
 

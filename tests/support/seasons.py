@@ -94,5 +94,5 @@ class Bench:
         shutil.copytree(self.folder, folder, dirs_exist_ok=True)
         other = Bench(folder)
         if self.home.exists():
-            Home(other.home).keep_season(self.opened.season, other.season_file)
+            Home(other.home).keep_season(self.opened.settings, other.season_file)
         return other

@@ -1,0 +1,168 @@
+"""An artifact: a folder of Arrow and JSON parts, and the manifest that names them."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from sigmabench.errors import Damaged
+from sigmabench.records.files import UNFINISHED, flush
+from sigmabench.records.formats import Format
+from sigmabench.records.hashing import hash_file, hash_value
+
+FORMAT = Format(1)
+
+# Tables (polars or Arrow) and JSON values, by name.
+Parts: TypeAlias = Mapping[str, Any]
+
+
+def damage(folder: Path) -> Damaged:
+    """It names no part, since a part's name can tell whether a sealed final failed."""
+    repair = "sigmabench backfill SEASON --fault damaged"
+    return Damaged(f"{folder}: a stored file is missing or damaged. `{repair}` mends it.")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    key: str
+    code: str
+    """The version of the code that made the artifact."""
+    inputs: dict[str, str]
+    """The content hash of everything that was read, by key."""
+    files: dict[str, dict[str, Any]]
+    """By part: `file`, `sha256` and `bytes`, and for a table `rows` and `columns`."""
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def content(self) -> str:
+        """The hash of the parts alone: equal for equal results, however they came about."""
+        return hash_value({name: entry["sha256"] for name, entry in self.files.items()})
+
+    def to_text(self) -> str:
+        body = FORMAT.stamped(asdict(self) | {"content": self.content})
+        return json.dumps(body | {"checksum": hash_value(body)}, sort_keys=True, indent=1) + "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> "Manifest":
+        values = FORMAT.read(path)
+        with suppress(ValueError):
+            if values.pop("checksum", None) == hash_value(FORMAT.stamped(values)):
+                del values["content"]
+                return cls(**values)
+        raise damage(path.parent)
+
+
+class Artifact(Mapping[str, Any]):
+    """A stored artifact. A part is read when asked for: a table as a polars frame, else its JSON value."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self._mapped: dict[str, pa.Buffer] = {}
+        self._read: dict[str, Any] = {}
+
+    def path(self, name: str) -> Path:
+        return self.folder / str(self.manifest.files[name]["file"])
+
+    def map_parts(self) -> None:
+        """Map every part into memory, where it stays readable even if the artifact is replaced."""
+        for name in self:
+            self._bytes(name)
+
+    def _bytes(self, name: str) -> pa.Buffer:
+        if name not in self._mapped:
+            try:
+                with pa.memory_map(str(self.path(name))) as file:
+                    mapped = file.read_buffer()
+            except FileNotFoundError:
+                raise damage(self.folder) from None
+            if mapped.size != self.manifest.files[name]["bytes"]:
+                raise damage(self.folder)
+            self._mapped[name] = mapped
+        return self._mapped[name]
+
+    def _checked_bytes(self, name: str) -> pa.Buffer:
+        if hashlib.sha256(data := self._bytes(name)).hexdigest() != self.manifest.files[name]["sha256"]:
+            raise damage(self.folder)
+        return data
+
+    def table(self, name: str) -> pa.Table:
+        """A table without its hash checked. It is for the tape, where hashing costs more than reading."""
+        return pa.ipc.open_file(self._bytes(name)).read_all()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._read:
+            data = self._checked_bytes(name)
+            is_table = self.path(name).suffix == ".arrow"
+            self._read[name] = pl.from_arrow(self.table(name)) if is_table else json.loads(data.to_pybytes())
+        return self._read[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.manifest.files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.manifest.files)
+
+    def __len__(self) -> int:
+        return len(self.manifest.files)
+
+    @property
+    def whole(self) -> bool:
+        """Whether every part is there at its full size. It reads none of them."""
+        return all(
+            (path := self.path(name)).is_file() and path.stat().st_size == entry["bytes"]
+            for name, entry in self.manifest.files.items()
+        )
+
+    def altered(self) -> list[Path]:
+        """The parts whose bytes differ from the manifest."""
+        return [
+            path
+            for name, entry in self.manifest.files.items()
+            if not (path := self.path(name)).is_file() or hash_file(path) != entry["sha256"]
+        ]
+
+
+class _HashingWriter:
+    """Hashes what Arrow writes on its way to the file, which saves reading it back."""
+
+    closed = False
+
+    def __init__(self, file: Any) -> None:
+        self.file = file
+        self.digest = hashlib.sha256()
+
+    def write(self, data: Any) -> None:
+        self.digest.update(data)
+        self.file.write(data)
+
+
+def write_part(folder: Path, name: str, part: Any, durable: bool) -> dict[str, Any]:
+    if isinstance(part, pl.DataFrame):
+        # Equal frames must give equal bytes. String views and the spare bits of a slice would differ, so
+        # the table takes the level without views, and `take` copies it into clean buffers.
+        part = part.to_arrow(compat_level=pl.CompatLevel.oldest()).take(np.arange(len(part)))
+    entry: dict[str, Any] = {}
+    draft = folder / f"{UNFINISHED}{name}"
+    with draft.open("wb") as file:
+        sink = _HashingWriter(file)
+        if isinstance(part, pa.Table):
+            with pa.ipc.new_file(sink, part.schema) as writer:
+                writer.write_table(part.combine_chunks())
+            entry = {"rows": part.num_rows, "columns": [[f.name, str(f.type)] for f in part.schema]}
+        else:
+            sink.write(json.dumps(part, allow_nan=False).encode())
+    digest = sink.digest.hexdigest()
+    if durable:
+        flush(draft)
+    # The hash in the name keeps the old manifest's parts whole until the new manifest is in place.
+    path = draft.replace(folder / f"{name}-{digest[:16]}.{'arrow' if entry else 'json'}")
+    return entry | {"file": path.name, "sha256": digest, "bytes": path.stat().st_size}
