@@ -17,7 +17,9 @@ FILE = click.Path(path_type=Path)
 @click.option("--seed", type=int, help="Make the same files every time. The season is then a rehearsal.")
 @click.option("--size", type=click.Choice(["tiny", "demo", "full"]), default="demo", show_default=True)
 @click.option("--sessions", type=int, help="Sessions in all three windows together.")
-@click.option("--world", type=click.Choice(["planted", "null"]), default="planted", show_default=True)
+@click.option(
+    "--world", type=click.Choice(["planted", "realistic", "null"]), default="planted", show_default=True
+)
 @click.option(
     "--null-share",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),

@@ -2,11 +2,12 @@
 
 from sigmabench.simulate.simulator import Simulator, simulated_markets
 from sigmabench.simulate.vendor import write_simulation
-from sigmabench.simulate.world import NULL, PLANTED, SIZES, WORLDS, World
+from sigmabench.simulate.world import NULL, PLANTED, REALISTIC, SIZES, WORLDS, World
 
 __all__ = [
     "NULL",
     "PLANTED",
+    "REALISTIC",
     "SIZES",
     "WORLDS",
     "Simulator",

@@ -17,12 +17,15 @@ from sigmabench.simulate.clock import NEW_YORK, Floats
 from sigmabench.simulate.facts import FACTS, USD_RATE, facts_of
 from sigmabench.simulate.intraday import DAILY_KEEP, Chapter, Stage
 from sigmabench.simulate.kernels import wander
+from sigmabench.simulate.sessions import lopsided
 from sigmabench.simulate.tuning import DOLLAR_SHARE, session_volatility
 
 DAYS_A_YEAR = 261
 PUBLISHED = dt.timedelta(hours=17)
 CALM_DAYS, WARNING_DAYS, DANGER_DAYS, CRASH_CHANCE = 24, 3, 4, 0.55
 RATE_DEVIATION, RATE_KEEP = 0.006, 0.998
+# `World.jumps`: their chance on a day, and their size in standard deviations of a usual day.
+JUMP_CHANCE, JUMP_SIZE = 0.05, 3.0
 IMPLIED_NOISE, REVERSAL_NOISE = 0.03, 0.0012
 # The gap in interest rates between the long and the short side of the usual carry book.
 _RATES = sorted(facts.rate for name, facts in FACTS.items() if name != "DXY")
@@ -91,6 +94,9 @@ def _draw(rng: Generator, stage: Stage, dates: NDArray[np.datetime64], *, into_t
     book = danger * world.crashes * ((1 - world.crash_warning) * CRASH_CHANCE - crash)
     book += (1 - threat) * world.carry / DAYS_A_YEAR
     excess = usual_volatility * np.exp(log_level / 2)[:, None] * shocks + _exposure(rates) * book[:, None]
+    if world.jumps:
+        jumped = rng.random((days, 1)) < JUMP_CHANCE
+        excess += jumped * world.jumps * JUMP_SIZE * usual_volatility * lopsided(rng, currencies, days).T
     # Spot gives back the interest earned, so that holding a currency returns `excess` and no more.
     years = np.diff(dates).astype(float)[:, None] / 365
     steps = (1 + excess[:-1]) * np.exp((USD_RATE - rates[:-1]) * years)

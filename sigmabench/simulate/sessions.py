@@ -19,6 +19,9 @@ VOLUME_ELASTICITY = 0.7
 RELEASE_BURST = 3.0
 # As shares of a usual session's standard deviation.
 RELEASE_JUMP, OPENING_GAP = 0.25, 0.05
+# The same for the lopsided jumps of `World.jumps`.
+LOPSIDED_RELEASE, LOPSIDED_GAP, LOPSIDED_SURPRISE = 0.6, 0.2, 0.4
+SURPRISES_A_SESSION = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,28 @@ class Skeleton:
 
 def unit_mean(log_path: Floats, deviation: float) -> Floats:
     return np.exp(deviation * log_path - deviation**2 / 2)
+
+
+def lopsided(rng: Generator, contracts: int, count: int) -> Floats:
+    """Contracts × jumps, of mean 0 and variance about 1: mostly small rises, and at times a deep fall."""
+    draws = (1 - rng.gamma(0.5, 2, (contracts + 1, count))) / 2**0.5
+    return 0.9 * draws[-1] + 0.4 * draws[:-1]
+
+
+def _jumps(rng: Generator, world: World, contracts: int, clock: Clock) -> tuple[Int64, Floats]:
+    """Their times, and each contract's moves in standard deviations of a usual session."""
+    times, counts = np.concatenate([clock.opens, clock.releases]), [len(clock.opens), len(clock.releases)]
+    sizes = np.repeat([OPENING_GAP, world.releases * RELEASE_JUMP], counts)
+    moves = sizes * (
+        0.9 * rng.standard_normal(len(times)) + 0.4 * rng.standard_normal((contracts, len(times)))
+    )
+    if not world.jumps:
+        return times, moves
+    surprises, _ = kernels.arrivals(rng, clock.minutes, SURPRISES_A_SESSION * clock.variance.mean(axis=0))
+    sizes = np.repeat([LOPSIDED_GAP, LOPSIDED_RELEASE, LOPSIDED_SURPRISE], [*counts, len(surprises)])
+    further = world.jumps * sizes * lopsided(rng, contracts, len(sizes))
+    further[:, : len(times)] += moves
+    return np.concatenate([times, surprises]), further
 
 
 def play(
@@ -66,13 +91,9 @@ def play(
     scales = np.array([[tuning.shock_ticks] for tuning in tunings])
     moves = scales * np.sqrt(clock.variance[:, rows] / usual[rows] * own[:, rows])
     moves *= rng.standard_normal(len(times))
-    scheduled = np.concatenate([clock.opens, clock.releases])
-    jumps = np.repeat([OPENING_GAP, world.releases * RELEASE_JUMP], [len(clock.opens), len(clock.releases)])
-    jumps = jumps * (
-        0.9 * rng.standard_normal(len(jumps)) + 0.4 * rng.standard_normal((len(tunings), len(jumps)))
-    )
+    jump_times, jumps = _jumps(rng, world, len(tunings), clock)
     jumps *= np.sign(scales) * [[tuning.session_ticks] for tuning in tunings]
-    times, moves = np.concatenate([scheduled, times]), np.hstack([jumps, moves])
+    times, moves = np.concatenate([jump_times, times]), np.hstack([jumps, moves])
     order = np.argsort(times, kind="stable")
     times, moves = times[order], moves[:, order]
     shocks = times, np.searchsorted(clock.minutes, times, side="right") - 1

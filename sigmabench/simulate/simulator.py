@@ -17,7 +17,7 @@ from sigmabench.season import WINDOWS, Season
 from sigmabench.simulate import daily
 from sigmabench.simulate.intraday import Chapter, Stage
 from sigmabench.simulate.seasons import changed, template_season
-from sigmabench.simulate.world import World, size_named
+from sigmabench.simulate.world import Size, World, size_named
 
 
 def secret_of(seed: int) -> bytes:
@@ -27,10 +27,10 @@ def secret_of(seed: int) -> bytes:
 
 class Simulator:
     def __init__(
-        self, world: World, *, seed: int | bytes, size: str = "demo", season: Season | None = None
+        self, world: World, *, seed: int | bytes, size: str | Size = "demo", season: Season | None = None
     ) -> None:
         """`seed` is a number, which makes a rehearsal, or a secret."""
-        scale = size_named(size)
+        scale = size if isinstance(size, Size) else size_named(size)
         self.secret = seed if isinstance(seed, bytes) else secret_of(seed)
         self.season = changed(
             season or template_season(scale.sessions),

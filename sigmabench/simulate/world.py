@@ -1,7 +1,7 @@
 """The knobs of a simulated world, and the sizes in which it comes."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from sigmabench.errors import BadInput
 
@@ -35,6 +35,9 @@ class World:
     """The share of orders that are a parent's children while one is at work."""
     quote_imbalance: float = 0.45
     """The expected side of an order when all the depth is on one side of the book."""
+    # Not in the repr, which simulated season files quote and which must stay the same for a seed.
+    jumps: float = field(default=0.0, repr=False)
+    """The size of further, lopsided jumps: at releases, over breaks, and without notice."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -53,7 +56,9 @@ class World:
 
 PLANTED = World()
 NULL = PLANTED.without_edge()
-WORLDS = {"planted": PLANTED, "null": NULL}
+REALISTIC = replace(PLANTED, drift=0.05, carry=0.06)
+"""Edges that a market might leave: the best net Sharpe ratios are 2 to 3."""
+WORLDS = {"planted": PLANTED, "realistic": REALISTIC, "null": NULL}
 
 
 @dataclass(frozen=True)
