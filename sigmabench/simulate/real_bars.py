@@ -4,6 +4,7 @@ import datetime as dt
 import glob
 import tempfile
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ from numpy.random import Generator
 from sigmabench.errors import BadInput
 from sigmabench.market.calendar import MILLISECOND, MINUTE, SECOND, Calendar
 from sigmabench.market.readers.minute_bars import read_minute_bars
-from sigmabench.market.series import BAR_PRICES
+from sigmabench.market.series import BAR_PRICES, MINUTE_BARS
 from sigmabench.market.tape import Int64, Quotes, Ticks, Trades
 from sigmabench.market.vendor import survey, trade_date
 from sigmabench.season import Contract, Season
@@ -30,6 +31,7 @@ THIN = 0.5
 """A first or last session is left out with less than this share of the median volume."""
 EARLY_CLOSE = 30 * MINUTE
 BURST_STEP = 40 * MILLISECOND
+LONGEST_CLOSURE = dt.timedelta(days=7)
 
 
 def _read(season: Season, path: Path, timezone: str | None, stamped: str | None) -> pl.DataFrame:
@@ -66,7 +68,7 @@ def _read(season: Season, path: Path, timezone: str | None, stamped: str | None)
             raise BadInput(
                 f"{path}: has prices that are no multiple of {contract.root}'s tick, {contract.tick}"
             )
-    return best.filter(pl.col("volume") > 0)
+    return best.filter(pl.col("volume") > 0).with_columns(path=pl.lit(str(path)))
 
 
 def _holidays(calendar: Calendar, bars: pl.DataFrame, days: Sequence[dt.date]) -> list[dict[str, Any]]:
@@ -87,6 +89,24 @@ def _holidays(calendar: Calendar, bars: pl.DataFrame, days: Sequence[dt.date]) -
     return list(holidays.values())
 
 
+def _refuse_strays(bars: pl.DataFrame, shared: pl.Series) -> None:
+    """Bars of another period than the rest would be dropped, or turn the time between into holidays."""
+    spans = bars.group_by("path", maintain_order=True).agg(first=pl.min("session"), last=pl.max("session"))
+    for path, first, last in spans.iter_rows():
+        if not shared.is_between(first, last).any():
+            raise BadInput(
+                f"{path}: its bars run from {first} to {last}, when some of the other contracts have none. "
+                "Give files of one period"
+            )
+    days = bars.unique("session", keep="first", maintain_order=True).select("session", "path")
+    for (before, earlier), (after, later) in pairwise(days.iter_rows()):
+        if after - before > LONGEST_CLOSURE:
+            raise BadInput(
+                f"{earlier}: its bars stop on {before}, and the next are on {after}, in {later}. "
+                "Give files of one period"
+            )
+
+
 def _liquid_days(bars: pl.DataFrame) -> list[dt.date]:
     """The sessions that all contracts share, less thin ones at either end, as before a roll."""
     volumes = (
@@ -94,9 +114,8 @@ def _liquid_days(bars: pl.DataFrame) -> list[dt.date]:
         .agg(pl.col("volume").sum(), contracts=pl.col("contract").n_unique())
         .filter(contracts=bars["contract"].n_unique())
     )
+    _refuse_strays(bars, volumes["session"])
     liquid = volumes.filter(pl.col("volume") >= THIN * pl.col("volume").median())["session"].sort()
-    if liquid.is_empty():
-        raise BadInput("the minute bars have no session that all their contracts share")
     return [liquid[0], liquid[-1]]
 
 
@@ -108,7 +127,7 @@ def read_bars(
     calendar = Calendar(template)
     bars = (
         pl.concat([_read(template, path, timezone, stamped) for path in paths])
-        .unique()
+        .unique(MINUTE_BARS.names(), keep="first")
         .sort("ts", "contract")
     )
     if len(clashes := bars.filter(pl.struct("contract", "ts").is_duplicated())):
@@ -117,6 +136,7 @@ def read_bars(
     rows = np.searchsorted([session.close for session in spanned], bars["ts"].to_numpy())
     bars = bars.with_columns(session=pl.Series([session.date for session in spanned]).gather(rows))
     first, last = _liquid_days(bars)
+    bars = bars.drop("path")
     season = changed(
         template,
         contracts=[c.model_dump() for c in template.contracts if c.name in set(bars["contract"].unique())],
@@ -130,8 +150,11 @@ def read_bars(
     return changed(season, windows=split(days[-(sessions or len(days)) :], HIDDEN_SHARE, HIDDEN_SHARE)), bars
 
 
-def _visits(rng: Generator, bars: pl.DataFrame, tick: int) -> tuple[Int64, Int64, Int64]:
-    """Row, price in ticks and size of the fewest trades that give each bar its prices and volume."""
+def _visits(rng: Generator, bars: pl.DataFrame, tick: int) -> tuple[Int64, Int64, Int64, Int64]:
+    """The fewest trades that give each bar its prices and volume.
+
+    For each: the bar's row, its place from 0 (the open) to 3 (the close), its price in ticks and its size.
+    """
     start, high, low, close = (bars[name].to_numpy() // tick for name in BAR_PRICES)
     volume = bars["volume"].to_numpy()
     high_first = rng.random(len(bars)) < np.where(close < start, 0.75, np.where(close > start, 0.25, 0.5))
@@ -144,16 +167,33 @@ def _visits(rng: Generator, bars: pl.DataFrame, tick: int) -> tuple[Int64, Int64
     sizes = needed + rng.multinomial(spare, weights / weights.sum(axis=1, keepdims=True))
     # The draw gives its rounding to the last column, whether or not that is needed.
     sizes[:, 0] += sizes[:, 3] * ~needed[:, 3]
-    return np.nonzero(needed)[0], prices[needed], sizes[needed]
+    rows, places = np.nonzero(needed)
+    return rows, places, prices[needed], sizes[needed]
 
 
-def ticks_from_bars(rng: Generator, contract: Contract, bars: pl.DataFrame, idle_quotes: float) -> Ticks:
-    """One session's ticks. Sides follow the tick rule, and the spread is always one tick."""
+def ticks_from_bars(
+    rng: Generator, contracts: Sequence[Contract], bars: pl.DataFrame, idle_quotes: float
+) -> dict[Contract, Ticks]:
+    """One session's ticks, for each contract that has bars.
+
+    A fall is sure to follow a high, and one contract's move tells much of another's. So all the trades of
+    a minute, in every contract, come in one burst that ends before an order can fill.
+    """
+    ends, minute_of = np.unique(bars["ts"].to_numpy(), return_inverse=True)
+    bursts = ends - (rng.uniform(0.01, 0.99, len(ends)) * MINUTE).astype(np.int64)
+    bars = bars.with_columns(burst=bursts[minute_of])
+    return {
+        contract: _play(rng, contract, own, idle_quotes)
+        for contract in contracts
+        if len(own := bars.filter(contract=contract.name))
+    }
+
+
+def _play(rng: Generator, contract: Contract, bars: pl.DataFrame, idle_quotes: float) -> Ticks:
+    """Sides follow the tick rule, and the spread is always one tick."""
     minutes, tick = bars["ts"].to_numpy() - MINUTE, contract.tick_units
-    rows, prices, sizes = _visits(rng, bars, tick)
-    # A fall is sure to follow a high, so a minute's trades come in a burst that ends before any fill.
-    starts = minutes + (rng.uniform(0.01, 0.99, len(minutes)) * MINUTE).astype(np.int64)
-    times = starts[rows] + (np.arange(len(rows)) - np.searchsorted(rows, rows)) * BURST_STEP
+    rows, places, prices, sizes = _visits(rng, bars, tick)
+    times = bars["burst"].to_numpy()[rows] + places * BURST_STEP
     steps = np.sign(np.diff(prices, prepend=prices[:1] - 1))
     sides = steps[np.maximum.accumulate(np.where(steps != 0, np.arange(len(steps)), 0))]
     bids = prices - (sides > 0)

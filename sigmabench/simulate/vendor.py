@@ -147,16 +147,13 @@ def write_simulation(
         season = changed(
             season, name=name, data=_sources(OWN, ("ticks", "minute_bars")) | {"secret": SECRET_FILE}
         )
-        calendar, parts = Calendar(season), bars.partition_by("session", "contract", as_dict=True)
+        calendar, parts = Calendar(season), bars.partition_by("session", as_dict=True)
         played = [calendar.session(day) for day in calendar.owners]
 
         def draw(day: dt.date) -> Listing:
             rng = generator(secret, "bars", day)
-            return [
-                (Instrument(c, *calendar.front(c, day)), ticks_from_bars(rng, c, part, scale.idle_quotes))
-                for c in season.contracts
-                if (part := parts.get((day, c.name))) is not None
-            ]
+            drawn = ticks_from_bars(rng, season.contracts, parts[day,], scale.idle_quotes)
+            return [(Instrument(c, *calendar.front(c, day)), ticks) for c, ticks in drawn.items()]
 
         def write(draft: Path) -> None:
             _write_sessions(draft / OWN, played, draw, _counter(progress, len(played)))

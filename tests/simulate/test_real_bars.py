@@ -97,8 +97,37 @@ def test_the_break_shows_that_real_bars_are_stamped_at_their_end(shared_data):
     assert bars["ts"][0] == np.datetime64("2024-01-01T23:01", "ns").astype(int)
 
 
-def test_a_minutes_path_is_over_before_an_order_can_fill(bars):
+@pytest.mark.parametrize("other", ["6E_2025.csv", "6J_2025.csv"])
+def test_a_file_of_another_year_is_refused(bars, tmp_path, other):
+    earlier = bars.with_columns(pl.col("ts") - 52 * 7 * 24 * 60 * MINUTE)
+    files = [save(earlier, tmp_path / other), save(bars, tmp_path / "6E.csv")]
+    with pytest.raises(BadInput, match=rf"{other}: its bars .* 2025-.*one period"):
+        read_bars(files, timezone="UTC", stamped="start", sessions=None)
+
+
+@pytest.fixture(scope="module")
+def twins(bars):
+    """The ticks of two contracts that have the very same bars."""
+    contracts = [c for c in load_season(TEMPLATE).contracts if c.name in ("EUR", "CHF")]
+    both = pl.concat(bars.with_columns(contract=pl.lit(c.name)) for c in contracts)
+    return list(ticks_from_bars(np.random.default_rng(0), contracts, both, 1.0).values())
+
+
+def test_one_contracts_move_does_not_foretell_anothers(twins):
+    def mid(ticks, times):
+        return ticks.quotes.bid[np.searchsorted(ticks.quotes.ts, times, side="right") - 1]
+
+    leader, follower = twins
+    decisions = np.unique(leader.trades.ts)[20:]
+    fills, starts = decisions + 250 * 10**6, decisions // MINUTE * MINUTE
+    seen = mid(leader, decisions) - mid(leader, starts)
+    still_to_come = mid(follower, starts + MINUTE) - mid(follower, fills)
+    assert seen.any()
+    assert not still_to_come.any()
+
+
+def test_a_minutes_path_is_over_before_an_order_can_fill(twins):
     season = load_season(TEMPLATE)
-    times = ticks_from_bars(np.random.default_rng(0), season.scored[0], bars.head(500), 1.0).trades.ts
+    times = np.concatenate([ticks.trades.ts for ticks in twins])
     spans = pl.DataFrame({"ts": times}).group_by(pl.col("ts") // MINUTE).agg(span=pl.max("ts") - pl.min("ts"))
     assert 0 < spans["span"].max() < season.costs.latency_ms * 10**6
