@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from scoring.task import Case, Judgement, Task
 from sigmabench import stats
 
 # Raised whenever the same answers could get another scorecard. It is part of the frozen digest.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
 def verdict(case: Case, judgement: Judgement) -> tuple[bool, bool]:
@@ -35,6 +36,7 @@ def score(task: Task, case: Case, answers: pl.DataFrame) -> dict[str, Any]:
         "passed": passed,
         "published_passed": published,
         "provisional": judgement.provisional,
+        "tested": _tested(case, judgement),
         "clauses": [c.to_dict() for c in judgement.clauses if case.season.verdicts.guards or not c.guard],
         "contracts": judgement.contracts,
         "sharpe": stats.sharpe_evidence(judgement.gains["gain"].to_numpy()).to_dict()
@@ -53,6 +55,7 @@ def score_failure(task: Task, case: Case, failure: Mapping[str, Any]) -> dict[st
         "score": None,
         "effect": None,
         "passed": False,
+        "tested": None,
     }
     return {"scorecard": _heading(task, case) | card}
 
@@ -68,6 +71,14 @@ def _heading(task: Task, case: Case) -> dict[str, Any]:
         "unit": task.unit,
         "higher_is_better": task.higher_is_better,
     }
+
+
+def _tested(case: Case, judgement: Judgement) -> dict[str, Any] | None:
+    """Nothing where the quantity is a guard's and the season has its guards off."""
+    tested = judgement.tested
+    if tested is None or (tested.guard and not case.season.verdicts.guards):
+        return None
+    return asdict(tested)
 
 
 def _normalised(judgement: Judgement) -> float | None:

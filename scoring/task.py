@@ -34,6 +34,28 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Tested:
+    """The quantity on which a verdict turns, shown beside it. A pass needs the other clauses as well."""
+
+    name: str
+    """In words, for people."""
+    value: float | None
+    relation: str
+    needed: float | None
+    unit: str
+    guard: bool = False
+
+    @classmethod
+    def of(cls, clause: Clause, name: str, unit: str) -> "Tested":
+        return cls(name, clause.observed, clause.relation, clause.threshold, unit, clause.guard)
+
+    @classmethod
+    def capital(cls, clause: Clause, bet_on: str) -> "Tested":
+        """From the clause of a betting test."""
+        return cls.of(clause, f"capital from betting on {bet_on}", "× the start")
+
+
+@dataclass(frozen=True)
 class Judgement:
     """A task's findings about one set of answers. None stands for what cannot be measured."""
 
@@ -56,6 +78,7 @@ class Judgement:
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     """Stored with the scorecard. `fills` has contract, decided_ts, ts, side and price (as quoted)."""
     provisional: bool = False
+    tested: Tested | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

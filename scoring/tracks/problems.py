@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scoring.asking import listed, numbers
-from scoring.task import Case, Judgement
+from scoring.task import Case, Judgement, Tested
 from sigmabench import stats
 from sigmabench.errors import PlatformFault
 from sigmabench.keys import generator
@@ -54,13 +54,15 @@ def judge_problems(
     verdicts, problems = case.season.verdicts, np.arange(len(agent))
     gains = (1 if higher_is_better else -1) * stats.paired_differences(agent, lines["textbook"])
     effect = stats.session_test(gains, problems, rng=case.rng(track), resamples=verdicts.resamples)
+    significant = stats.clause("beats_textbook_p_value", effect.p_value, "<", verdicts.level)
     return Judgement(
         metric=float(agent.mean()),
         lines={name: float(values.mean()) for name, values in lines.items()},
         effect=effect.mean,
         effect_error=effect.standard_error,
         effect_interval=effect.interval(),
-        clauses=[*clauses, stats.clause("beats_textbook_p_value", effect.p_value, "<", verdicts.level)],
+        clauses=[*clauses, significant],
+        tested=Tested.of(significant, "p-value of the gain over the textbook", "probability"),
         gains=pl.DataFrame({"ts": problems, "gain": gains}),
         details={"problems": len(agent), **(details or {})},
     )

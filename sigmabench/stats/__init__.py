@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from sigmabench.stats.battery import BatteryConfig, evaluate_gates, run_battery
+from sigmabench.stats.betting import BettingTest, betting_test
 from sigmabench.stats.clauses import MISSING_EVIDENCE, Clause, all_pass, clause
 from sigmabench.stats.discoveries import benjamini_hochberg, benjamini_yekutieli
 from sigmabench.stats.incumbent import Comparison, compare_to_incumbent
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MISSING_EVIDENCE",
     "BatteryConfig",
+    "BettingTest",
     "Clause",
     "CombinatorialPurgedCV",
     "Comparison",
@@ -64,6 +66,7 @@ __all__ = [
     "all_pass",
     "benjamini_hochberg",
     "benjamini_yekutieli",
+    "betting_test",
     "clause",
     "compare_to_incumbent",
     "deflated_sharpe",

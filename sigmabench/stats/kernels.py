@@ -1,10 +1,17 @@
-"""The session bootstrap's inner loop. Imported on first use, because numba takes a while to load."""
+"""The inner loops of the session and betting tests. Imported on first use, because numba is slow to load."""
+
+import math
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from sigmabench.stats.inputs import Floats
+
+# The stakes aim past the goal, since they shrink to nothing as the capital nears their aim.
+AIM = 1.15
+# Until gains have been seen, their variance rests on one imagined gain of this share of the limit.
+IMAGINED_GAIN = 0.5
 
 
 @njit(cache=True, nogil=True)
@@ -32,3 +39,45 @@ def count_studentised_at_least(
         # Multiplied out, so a resample without variance needs no division. The slack makes ties count.
         count += e >= statistic * np.sqrt(squares * n_sessions / (n_sessions - 1)) - 1e-9
     return count
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def amount_risked(
+    capital: float, goal: float, limit: float, swing: float, elapsed: float, remaining: float
+) -> float:
+    """The stake times the limit. `swing` is the root of the sum of the squared gains in the `elapsed` time.
+
+    It hedges an option that pays the aim if the gains end high enough, and so spends the whole level by the
+    end. Everything is in units of the limit, so that no square of a tiny position underflows.
+    """
+    if not 0 < capital < goal or limit == 0 or elapsed == 0:
+        return 0.0
+    variance_left = ((swing / limit) ** 2 + IMAGINED_GAIN**2) * remaining / elapsed
+    chance = capital / (AIM * goal)
+    # Close to the normal density at the normal quantile of the chance. Any error costs power, never validity.
+    density = 0.4 * (4 * chance * (1 - chance)) ** 0.8
+    wanted = AIM * goal * density / math.sqrt(variance_left)
+    return wanted if wanted < capital else capital
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def capital_after(capital: float, risked: float, gain: float, limit: float) -> float:
+    """A step cannot lose more than the capital. Were it allowed to win more, jumps would be a free option."""
+    if risked == 0:
+        return capital
+    return capital + min(max(risked * (gain / limit), -capital), capital)
+
+
+@njit(cache=True, nogil=True)
+def bet(gains: Floats, limits: Floats, remaining: Floats, goal: float, path: Floats, risked: Floats) -> None:
+    """Fill in the capital after each step, and what it risked. Time counts from the first position."""
+    first = np.argmax(limits > 0)
+    capital, swing = 1.0, 0.0
+    for step in range(first, len(gains)):
+        elapsed = remaining[first] - remaining[step]
+        risked[step] = amount_risked(capital, goal, limits[step], swing, elapsed, remaining[step])
+        path[step] = capital = capital_after(capital, risked[step], gains[step], limits[step])
+        if not 0 < capital < goal:
+            path[step:] = capital
+            return
+        swing = math.hypot(swing, gains[step])

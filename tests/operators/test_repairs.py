@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from assets.steps import evaluations
+from scoring.scorecard import RULES_VERSION
 from tests.operators.helpers import contents, kinds, queue_trial, resend_day
 from tests.support.seasons import CLAIM, write_bundle
 
@@ -125,7 +126,7 @@ def test_new_rules_change_no_verdict_until_a_rescoring_gives_its_reason(released
     before = contents(released)
     amend_rules()
     for module in ("assets.steps.evaluations", "pipelines.service.rescore"):
-        monkeypatch.setattr(f"{module}.RULES_VERSION", 2)
+        monkeypatch.setattr(f"{module}.RULES_VERSION", RULES_VERSION + 1)
     released("season", "build", "tiny")
     released("backfill", "tiny")
     assert contents(released) == before

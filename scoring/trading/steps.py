@@ -1,0 +1,164 @@
+"""A window cut into steps in which no position can change, for the betting test to stake on.
+
+A step starts at every fill of any contract, at every hour's end and just before every release. Each of these
+moments is known when it comes, and so are the positions and limits of the step that it starts.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from scoring.trading.book import FORCED
+from sigmabench.market.calendar import MINUTE
+from sigmabench.market.tape import Int64
+from sigmabench.market.window import Market
+from sigmabench.records.store import Parts
+from sigmabench.stats.inputs import Floats
+
+BEFORE_RELEASE, AFTER_RELEASE, AFTER_BREAK = 1 * MINUTE, 2 * MINUTE, 5 * MINUTE
+# Train holds too few releases and breaks to show their rare jumps, and an entrant can choose to meet them.
+# They are so short that a wide limit costs next to no power.
+JUMP_MARGIN = 10
+CLOSED = -1
+"""The `slot` of a contract that nobody can hold: before a leg's first fill, and after its forced close."""
+
+
+class Kind(IntEnum):
+    """Told by a step's start alone, since its end is not known in advance."""
+
+    ORDINARY = 0
+    RELEASE = 1
+    BREAK = 2
+
+
+class Steps(NamedTuple):
+    ts: Int64
+    """Each step's start."""
+    remaining: Floats
+    """The trading hours from then to the window's end."""
+    slot: Int64
+    """Steps × contracts, like the next two: the book's latest slot to have filled."""
+    move: Floats
+    """The mid's simple return, and 0 where the contract is closed."""
+    limit: Floats
+    """The largest move of train and of the window so far. At a release or break, `JUMP_MARGIN` times that."""
+
+    @classmethod
+    def read(cls, parts: Parts) -> "Steps":
+        ts, remaining = (column.to_numpy() for column in parts["steps"])
+        contracts = len(parts["step_moves"]) // len(ts)
+        return cls(
+            ts, remaining, *(column.to_numpy().reshape(-1, contracts) for column in parts["step_moves"])
+        )
+
+    def gains(self, positions: Floats) -> tuple[Floats, Floats]:
+        """Each step's gross gain and its limit, given the position that is held from each slot's fill on."""
+        return _gains(positions, self.slot, self.move, self.limit)
+
+
+def largest_moves(train: Market, book_parts: Parts) -> pl.DataFrame:
+    """Each contract's largest move in one step: a column for each contract, and a row for each `Kind`."""
+    starts, _, moves = _cut(train, book_parts)
+    kinds = _kinds(train, starts)
+    largest = [np.abs(moves[kinds == kind]).max(axis=0, initial=0) for kind in Kind]
+    return pl.DataFrame(np.array(largest), [contract.name for contract in train.season.scored], orient="row")
+
+
+def step_parts(market: Market, book_parts: Parts, train_moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The baselines that `Steps.read` takes. `train_moves` is what `largest_moves` gave."""
+    starts, slots, moves = _cut(market, book_parts)
+    kinds = _kinds(market, starts)
+    limits = _largest_so_far(np.array(train_moves.to_numpy(), order="C"), kinds, moves)
+    limits[kinds != Kind.ORDINARY] *= JUMP_MARGIN
+    opens, closes = _segments(market)
+    lengths, segment = closes - opens, np.searchsorted(opens, starts, side="right") - 1
+    left = lengths.sum() - np.cumsum(lengths)[segment] + np.maximum(closes[segment] - starts, 0)
+    return {
+        "steps": pl.DataFrame({"ts": starts, "remaining": left / (60 * MINUTE)}),
+        "step_moves": pl.DataFrame({"slot": slots.ravel(), "move": moves.ravel(), "limit": limits.ravel()}),
+    }
+
+
+def _segments(market: Market) -> tuple[Int64, Int64]:
+    segments = [segment for session in market.scored_sessions for segment in session.segments]
+    return np.array([segment.open for segment in segments]), np.array([segment.close for segment in segments])
+
+
+def _releases(market: Market) -> Int64:
+    return np.array([time for time, _ in market.calendar.releases], np.int64)
+
+
+def _kinds(market: Market, starts: Int64) -> Int64:
+    def within(begins: Int64, ends: Int64) -> np.ndarray:
+        return np.searchsorted(begins, starts, side="right") > np.searchsorted(ends, starts, side="right")
+
+    (opens, closes), releases = _segments(market), _releases(market)
+    at_release = within(releases - BEFORE_RELEASE, releases + AFTER_RELEASE)
+    at_break = within(closes[:-1], opens[1:] + AFTER_BREAK)
+    return np.select([at_break, at_release], [Kind.BREAK, Kind.RELEASE], Kind.ORDINARY)
+
+
+def _cut(market: Market, book_parts: Parts) -> tuple[Int64, Int64, Floats]:
+    """The steps' starts, and `Steps.slot` and `Steps.move`."""
+    contract, call, ts, quoted = (
+        book_parts["slots"][name].to_numpy() for name in ("contract", "call", "ts", "quoted")
+    )
+    filled = np.flatnonzero(quoted == np.arange(len(quoted)))
+    opens, closes = _segments(market)
+    moments = np.sort(
+        np.concatenate([opens, ts[filled], book_parts["hours"]["ts"], _releases(market) - BEFORE_RELEASE])
+    )
+    moments = moments[(np.diff(moments, prepend=0) > 0) & (moments >= opens[0]) & (moments <= closes[-1])]
+
+    slots = np.empty((len(moments) - 1, len(market.season.scored)), np.int64)
+    for number in range(slots.shape[1]):
+        own = filled[contract[filled] == number]
+        held = np.concatenate([[CLOSED], np.where(call[own] == FORCED, CLOSED, own)])
+        slots[:, number] = held[np.searchsorted(ts[own], moments[:-1], side="right")]
+    mids = _mids(market, moments)
+    return moments[:-1], slots, np.where(slots == CLOSED, 0.0, mids[1:] / mids[:-1] - 1)
+
+
+def _mids(market: Market, moments: Int64) -> Floats:
+    """Moments × contracts. A mid stands until the next quote, and is NaN before the window's first."""
+    scored, sessions = market.season.scored, market.scored_sessions
+    mids, last = np.empty((len(moments), len(scored))), np.full(len(scored), np.nan)
+    # A session's close belongs to it, even where the next one opens at the same moment.
+    stops = np.searchsorted(moments, [session.close for session in sessions], side="right").tolist()
+    for session, start, stop in zip(sessions, [0, *stops], stops, strict=False):
+        tape, rows = market.tape(session.date), slice(start, stop)
+        mids[rows] = last
+        for number, terms in enumerate(scored):
+            if len((quotes := tape[terms.name].quotes).ts):
+                latest = quotes.prevailing(moments[rows])
+                mids[rows, number] = np.where(latest >= 0, quotes.mids(latest), last[number])
+        last = mids[stop - 1].copy()
+    return mids
+
+
+@njit(cache=True, nogil=True)
+def _largest_so_far(by_kind: Floats, kinds: Int64, moves: Floats) -> Floats:
+    """Before each step, the largest move in steps of its own kind and in ordinary ones."""
+    largest = np.empty_like(moves)
+    for step, kind in enumerate(kinds):
+        for contract in range(moves.shape[1]):
+            largest[step, contract] = max(by_kind[kind, contract], by_kind[Kind.ORDINARY.value, contract])
+            by_kind[kind, contract] = max(by_kind[kind, contract], abs(moves[step, contract]))
+    return largest
+
+
+@njit(cache=True, nogil=True)
+def _gains(positions: Floats, slots: Int64, moves: Floats, move_limits: Floats) -> tuple[Floats, Floats]:
+    gains, limits = np.empty(len(slots)), np.empty(len(slots))
+    for step in range(len(slots)):
+        gain = limit = 0.0
+        for contract in range(slots.shape[1]):
+            if slots[step, contract] != CLOSED:
+                position = positions[slots[step, contract]]
+                gain += position * moves[step, contract]
+                limit += abs(position) * move_limits[step, contract]
+        gains[step], limits[step] = gain, limit
+    return gains, limits
