@@ -16,10 +16,11 @@ from assets.steps.step import artifact_key
 from sigmabench.errors import BadInput
 from sigmabench.home import OpenSeason
 from sigmabench.market.series import DAILY
-from sigmabench.market.tape import QUOTES, TRADES
+from sigmabench.market.tape import arrow_table, empty_ticks
 from sigmabench.records.runs import FINAL
 from sigmabench.records.store import Artifact
 from sigmabench.season import WINDOWS
+from sigmabench.season.costs import USD
 
 MOST_ROWS = 1_000_000
 _PRICES = ("price", "bid", "ask")
@@ -60,13 +61,14 @@ def _plain(value: Any) -> Any:
 class _Views:
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.season = context.opened.season
         self.calendar = context.worlds[0].calendar
 
     def all(self) -> dict[str, Callable[[], Any]]:
         return {
             "sessions": self.sessions,
-            "trades": lambda: self.ticks("trades", TRADES),
-            "quotes": lambda: self.ticks("quotes", QUOTES),
+            "trades": lambda: self.ticks("trades"),
+            "quotes": lambda: self.ticks("quotes"),
             "thresholds": self.thresholds,
             "bars": self.bars,
             "daily": self.daily,
@@ -89,33 +91,40 @@ class _Views:
             if not sealed and (artifact := self.context.find(artifact_key(f"{window}_{kind}", day))):
                 yield day, artifact
 
-    def ticks(self, kind: str, schema: pa.Schema) -> ds.Dataset:
+    def ticks(self, kind: str) -> ds.Dataset:
+        schema = arrow_table(getattr(empty_ticks(self.season.fractional), kind)).schema
         files = {
             str(tape.path(part)): (ds.field("contract") == contract.name) & (ds.field("session") == day)
             for day, tape in self._by_session("tape")
-            for contract in self.context.opened.season.contracts
+            for contract in self.season.contracts
             if (part := f"{contract.name}.{kind}") in tape
         }
         return _dataset(files, pa.schema([("contract", pa.string()), ("session", pa.date32()), *schema]))
 
     def bars(self) -> ds.Dataset:
-        from sigmabench.market.bars import BARS
+        from sigmabench.market.bars import bar_schema
 
         files = dict.fromkeys(
             (str(bars.path("bars")) for _, bars in self._by_session("bars")), ds.scalar(True)
         )
-        return _dataset(files, _arrow_schema(BARS))
+        return _dataset(files, _arrow_schema(bar_schema(self.season.fractional)))
 
     def daily(self) -> ds.Dataset:
-        windows = [w for w in self.context.opened.season.windows.spans if not self.context.sealed(w)]
+        windows = [w for w in self.season.windows.spans if not self.context.sealed(w)]
         found = [self.context.find(f"{window}_daily") for window in windows]
         files = {str(daily.path("values")): ds.scalar(True) for daily in found if daily is not None}
         return _dataset(files, _arrow_schema(DAILY))
 
     def thresholds(self) -> pa.Table:
         stored = self.context.find("thresholds")
-        usd = {} if stored is None else stored["thresholds"]
-        return pa.table([list(usd), list(usd.values())], pa.schema({"contract": "string", "usd": "int64"}))
+        currency = self.season.costs.currency
+        rows = [
+            {"contract": name, "usd": round(notional) if currency == USD else None}
+            | {"notional": float(notional), "currency": currency}
+            for name, notional in ({} if stored is None else stored["thresholds"]).items()
+        ]
+        columns = {"contract": "string", "usd": "int64", "notional": "float64", "currency": "string"}
+        return pa.Table.from_pylist(rows, pa.schema(columns))
 
     def _scorecards(self) -> Iterator[tuple[dict[str, str], Artifact]]:
         for run in self.context.record.runs.values():

@@ -44,7 +44,7 @@ class Book(NamedTuple):
     mid: Floats
     half_spread: Floats
     fee: Floats
-    """Like `half_spread`, in US dollars for one unit of the currency."""
+    """Like `half_spread`, for one unit of what the contract holds."""
     marks: Floats
     """The mid at the end of each hour: contracts × hours."""
     position_usd: float
@@ -54,13 +54,14 @@ class Book(NamedTuple):
         # Copies, because numba would compile everything a second time for read-only arrays.
         slots = {column.name: column.to_numpy(writable=True) for column in parts["slots"]}
         sizes = np.array([contract.size for contract in season.scored])
+        mid = (slots["bid"] + slots["ask"]) / (2 * PRICE_SCALE)
         return cls(
             **slots,
-            mid=(slots["bid"] + slots["ask"]) / (2 * PRICE_SCALE),
+            mid=mid,
             half_spread=(slots["ask"] - slots["bid"]) / (2 * PRICE_SCALE),
-            fee=(season.costs.fee_usd / sizes)[slots["contract"]],
+            fee=season.costs.fee(sizes[slots["contract"]], mid),
             marks=parts["marks"]["mid"].to_numpy(writable=True).reshape(len(sizes), -1),
-            position_usd=float(season.costs.position_usd),
+            position_usd=float(season.costs.position),
         )
 
 
@@ -79,7 +80,8 @@ def book_parts(market: Market) -> dict[str, pl.DataFrame]:
 
     contract, call, decided_ts = _moments(market)
     forced = call == FORCED
-    opens, breaks, session = segments[np.searchsorted(segments[:, 1], decided_ts)].T
+    # Where sessions touch, a bar at that instant belongs to the later, and a forced close to the earlier.
+    opens, breaks, session = segments[np.searchsorted(segments[:, 1], decided_ts - forced, side="right")].T
     fills, marks = _look_up(market, contract, session, decided_ts, breaks, hour_ends, hour_sessions)
     ts = fills[0]
 

@@ -16,6 +16,7 @@ SECOND = 10**9
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = dt.timedelta(days=1)
+NO_EXPIRY = (0, 0)
 
 
 def nanoseconds(day: dt.date, time: dt.time, zone: str) -> int:
@@ -60,10 +61,11 @@ class Calendar:
     def __init__(self, season: Season) -> None:
         self.season = season
         self._holidays = {holiday.date: holiday for holiday in season.calendar.holidays}
+        self._roll_dates: dict[tuple[int, int, int], dt.date] = {}
 
     def is_session(self, day: dt.date) -> bool:
         holiday = self._holidays.get(day)
-        return day.weekday() < SATURDAY and (holiday is None or holiday.trades_for == "itself")
+        return self._in_trading_week(day) and (holiday is None or holiday.trades_for == "itself")
 
     def session(self, day: dt.date) -> Session:
         days = [day]
@@ -115,11 +117,15 @@ class Calendar:
         for given in self.season.rolls.dates:
             if (given.year, given.month) == (year, month):
                 return given
-        eve = self.expiry(contract, year, month) - DAY
-        return eve - (eve.weekday() - FRIDAY) % 7 * DAY
+        if (key := (contract.expiry_days, year, month)) not in self._roll_dates:
+            eve = self.expiry(contract, year, month) - DAY
+            self._roll_dates[key] = eve - (eve.weekday() - FRIDAY) % 7 * DAY
+        return self._roll_dates[key]
 
     def front(self, contract: Contract, day: dt.date) -> tuple[int, int]:
-        """Year and month of the front contract on a trade date."""
+        """Year and month of the front contract on a trade date. `NO_EXPIRY` in a season without rolls."""
+        if not self.season.rolls.months:
+            return NO_EXPIRY
         return next(month for month in self._months_from(day) if day < self.roll_date(contract, *month))
 
     def in_roll_week(self, contract: Contract, day: dt.date) -> bool:
@@ -133,7 +139,8 @@ class Calendar:
         for session in reversed(sessions):
             front = self.front(contract, session.date)
             for segment in reversed(session.segments):
-                leg = (front, segment.day.isocalendar()[:2])
+                week = None if self.season.calendar.always_open else segment.day.isocalendar()[:2]
+                leg = (front, week)
                 if leg != later_leg:
                     later_leg, end = leg, segment.close
                 ends[segment] = end
@@ -152,12 +159,18 @@ class Calendar:
         for year in (day.year, day.year + 1):
             yield from ((year, month) for month in sorted(self.season.rolls.months))
 
+    def _in_trading_week(self, day: dt.date) -> bool:
+        return self.season.calendar.always_open or day.weekday() < SATURDAY
+
     def _trades_on(self, day: dt.date) -> bool:
         holiday = self._holidays.get(day)
-        return day.weekday() < SATURDAY and (holiday is None or holiday.trades_for != "nothing")
+        return self._in_trading_week(day) and (holiday is None or holiday.trades_for != "nothing")
 
     def _segment(self, day: dt.date) -> Segment:
         hours, holiday = self.season.calendar, self._holidays.get(day)
+        if hours.always_open:
+            start, end = (nanoseconds(date, dt.time(), hours.timezone) for date in (day, day + DAY))
+            return Segment(start, end, day)
         close = holiday.close if holiday and holiday.close else hours.close
         return Segment(
             nanoseconds(day - DAY, hours.open, hours.timezone), nanoseconds(day, close, hours.timezone), day

@@ -11,9 +11,9 @@ import polars as pl
 from sigmabench.errors import PlatformFault
 from sigmabench.market.feed_declaration import read_declaration
 from sigmabench.market.feed_streams import Stream
-from sigmabench.market.minutes import MinuteBars, minute_bars
+from sigmabench.market.minutes import minute_bars
 from sigmabench.market.series import DAILY_SERIES
-from sigmabench.market.tape import NO_TICKS
+from sigmabench.market.tape import empty_ticks
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Message, Question, Questions
 from sigmabench.sdk import DataSpec
@@ -65,16 +65,14 @@ class _Data:
 
     def __init__(self, market: Market, spec: DataSpec) -> None:
         self._market = market
+        trades, quotes = empty_ticks(market.season.fractional)
         kinds: dict[str, dict[str, Any]] = {
             kind: {name: getattr(empty, name).dtype for name in ("ts", *names)}
-            for kind, names, empty in (
-                ("trades", spec.trades, NO_TICKS.trades),
-                ("quotes", spec.quotes, NO_TICKS.quotes),
-            )
+            for kind, names, empty in (("trades", spec.trades, trades), ("quotes", spec.quotes, quotes))
             if names
         }
         if spec.minute_bars:
-            kinds["minute_bars"] = dict.fromkeys(MinuteBars._fields, np.int64)
+            kinds["minute_bars"] = {name: c.dtype for name, c in minute_bars(trades)._asdict().items()}
         self._from_tape = {(c, kind): Stream(kinds[kind]) for c in spec.contracts or () for kind in kinds}
         self._unread = deque(market.sessions if self._from_tape else ())
         self._streams = [*self._from_tape.values(), *([_daily(market, spec)] if spec.daily else [])]

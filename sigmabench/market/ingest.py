@@ -10,6 +10,7 @@ from sigmabench.market.readers.feed import Feed
 from sigmabench.market.readers.merging import merge, union
 from sigmabench.market.readers.minute_bars import read_minute_bars
 from sigmabench.market.readers.routing import Rows, empty_rows
+from sigmabench.market.readers.trade_ids import merge_trades
 from sigmabench.market.readers.validation import validate
 from sigmabench.market.tape import SessionTape, Ticks
 from sigmabench.market.vendor import BadFile, VendorFile
@@ -46,12 +47,12 @@ def _read_session(
     season: Season, session: Session, feeds: Sequence[Feed]
 ) -> tuple[SessionTape, dict[str, dict[str, Any]]]:
     taken = [feed.take(session) for feed in feeds]
-    tape, records, nothing = {}, {}, empty_rows()
+    tape, records, nothing = {}, {}, empty_rows(season.fractional)
     for position, contract in enumerate(season.contracts):
         held = [pieces.pop(position) for pieces in taken if position in pieces]
         # Where files overlap, one with quotes comes first: its trades are on the same clock as they are.
         held.sort(key=lambda pieces: not any(len(piece.quotes.ts) for piece in pieces))
-        trades, of_trades = merge([[piece.trades for piece in pieces] for pieces in held], nothing.trades)
+        trades, of_trades = merge_trades(held, nothing.trades)
         quotes, of_quotes = merge([[piece.quotes for piece in pieces] for pieces in held], nothing.quotes)
         notes = union([[piece.notes for piece in pieces] for pieces in held], nothing.notes)
         overlap = of_trades + of_quotes
@@ -59,8 +60,10 @@ def _read_session(
         records[contract.name] = _record(contract, session, Rows(trades, quotes, notes), feeds) | {
             "repeated_rows": overlap["repeated"],
             "conflicting_rows": overlap["conflicting"],
+            "repeated_ids": overlap["repeated_ids"],
+            "conflicting_ids": overlap["conflicting_ids"],
         }
-    validate(session, tape)
+    validate(session, tape, season.fractional)
     return tape, records
 
 

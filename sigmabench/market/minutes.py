@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sigmabench.market.calendar import MINUTE
-from sigmabench.market.tape import Int64, Trades
+from sigmabench.market.tape import Int64, Trades, volume_type
 
 
 class MinuteBars(NamedTuple):
@@ -16,7 +17,7 @@ class MinuteBars(NamedTuple):
     high: Int64
     low: Int64
     close: Int64
-    volume: Int64
+    volume: NDArray
 
 
 def minute_bars(trades: Trades) -> MinuteBars:
@@ -30,5 +31,5 @@ def minute_bars(trades: Trades) -> MinuteBars:
         np.maximum.reduceat(trades.price, firsts),
         np.minimum.reduceat(trades.price, firsts),
         trades.price[lasts],
-        np.add.reduceat(trades.size, firsts, dtype=np.int64),
+        np.add.reduceat(trades.size, firsts, dtype=volume_type(trades.size)),
     )

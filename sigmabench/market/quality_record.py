@@ -8,7 +8,7 @@ import numpy as np
 
 from sigmabench.market.calendar import SECOND, Session
 from sigmabench.market.readers.routing import OTHER_MONTH, REASONS, Rows
-from sigmabench.market.tape import Int64, Quotes, Trades
+from sigmabench.market.tape import Int64, Quotes, Sizes, Trades
 from sigmabench.season.model import Contract
 
 Spans: TypeAlias = list[tuple[int, int]]
@@ -67,24 +67,30 @@ def _uncovered(session: Session, spans: Spans) -> int:
     return missing
 
 
+def _volume(sizes: Sizes) -> float:
+    total: float = sizes.sum().item()
+    return total
+
+
 def measure(contract: Contract, session: Session, rows: Rows, spans: list[Spans]) -> dict[str, Any]:
     """`spans` are the times covered by the files of the contract's trades, and by those of its quotes."""
-    trades, quotes, notes = rows
+    trades, quotes, notes = rows.trades, rows.quotes, rows.notes
     grids = [_grid(prices, contract.tick_units) for prices in (trades.price, quotes.bid, quotes.ask)]
     agree, disagree, far = _against_book(trades, quotes)
     return {
         "trades": len(trades.ts),
         "quotes": len(quotes.ts),
-        "volume": int(trades.size.sum()),
-        "buy_volume": int(trades.size @ (trades.side > 0).astype(np.int64)),
-        "sell_volume": int(trades.size @ (trades.side < 0).astype(np.int64)),
+        "volume": _volume(trades.size),
+        "buy_volume": _volume(trades.size[trades.side > 0]),
+        "sell_volume": _volume(trades.size[trades.side < 0]),
         **dict(zip(REASONS, np.bincount(notes.reason, minlength=len(REASONS)).tolist(), strict=True)),
-        "other_month_volume": int(notes.size[notes.reason == OTHER_MONTH].sum()),
+        "other_month_volume": _volume(notes.size[notes.reason == OTHER_MONTH]),
         "off_tick_prices": sum(wrong for wrong, _ in grids),
         "price_step": math.gcd(*(step for _, step in grids)),
         "sides_agreeing": agree,
         "sides_disagreeing": disagree,
         "trades_far_from_book": far,
         "longest_gap_seconds": _longest_silence(session, quotes.ts) // SECOND,
+        "longest_trade_gap_seconds": _longest_silence(session, trades.ts) // SECOND,
         "uncovered_seconds": max(_uncovered(session, part) for part in spans) // SECOND,
     }

@@ -8,13 +8,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from sigmabench.market.calendar import MILLISECOND, MINUTE, Session
-from sigmabench.market.tape import Int64, Ticks
+from sigmabench.market.tape import Int64, Ticks, volume_type
 from sigmabench.market.window import Market
+from sigmabench.season.costs import BASIS_POINTS
 from sigmabench.season.model import PRICE_SCALE, Contract
 from sigmabench.stats.inputs import number_or_none
 
 FORMAT = 1
-BASIS_POINTS = 1e4
 HOLDING_BARS = (1, 20)
 CURVE_BARS = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 
@@ -29,7 +29,7 @@ class _Tally:
     side_products: int = 0
     fill_books: list[Int64] = field(default_factory=list)
     returns: list[NDArray[np.float64]] = field(default_factory=list)
-    volumes: list[Int64] = field(default_factory=list)
+    volumes: list[NDArray] = field(default_factory=list)
 
     def add(self, ticks: Ticks, grids: list[Int64], fill_times: Int64) -> None:
         trades, quotes = ticks
@@ -40,7 +40,7 @@ class _Tally:
         rows = np.searchsorted(quotes.ts, fill_times)
         rows = rows[rows < len(quotes.ts)]
         self.fill_books.append(np.array([quotes.bid[rows], quotes.ask[rows]]))
-        traded = np.r_[0, trades.size.cumsum(dtype=np.int64)]
+        traded = np.r_[0, trades.size.cumsum(dtype=volume_type(trades.size))]
         for grid in grids:
             rows, mids = quotes.prevailing(grid), np.full(len(grid), np.nan)
             mids[rows >= 0] = quotes.mids(rows[rows >= 0])
@@ -56,7 +56,7 @@ def _costs(market: Market, contract: Contract, tally: _Tally) -> dict[str, float
     bid, ask = np.hstack(tally.fill_books) / PRICE_SCALE
     mid, fills = (bid + ask) / 2, len(bid)
     spread = BASIS_POINTS * ((ask - bid) / mid).sum()
-    fees = BASIS_POINTS * (2 * market.season.costs.fee_usd / (contract.size * mid)).sum()
+    fees = BASIS_POINTS * (2 * market.season.costs.fee(contract.size, mid) / mid).sum()
     return {
         "price": _ratio(mid.sum(), fills),
         "spread_ticks": _ratio((ask - bid).sum() / float(contract.tick), fills),

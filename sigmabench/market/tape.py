@@ -11,17 +11,16 @@ from sigmabench.records.store import Artifact
 from sigmabench.season.model import PRICE_SCALE
 
 Int64: TypeAlias = NDArray[np.int64]
-
-# Times are UTC nanoseconds and prices are in units of 1e-9. Side: +1 bought, -1 sold, 0 unknown.
-TRADES = pa.schema({"ts": "int64", "exchange_ts": "int64", "price": "int64", "size": "int32", "side": "int8"})
-QUOTES = pa.schema({"ts": "int64", "bid": "int64", "ask": "int64", "bid_size": "int32", "ask_size": "int32"})
+Sizes: TypeAlias = NDArray[np.int32] | NDArray[np.float64]
 
 
 class Trades(NamedTuple):
+    """Times are UTC nanoseconds and prices are in units of 1e-9. Side: +1 bought, -1 sold, 0 unknown."""
+
     ts: Int64
     exchange_ts: Int64
     price: Int64
-    size: NDArray[np.int32]
+    size: Sizes
     side: NDArray[np.int8]
 
 
@@ -29,8 +28,8 @@ class Quotes(NamedTuple):
     ts: Int64
     bid: Int64
     ask: Int64
-    bid_size: NDArray[np.int32]
-    ask_size: NDArray[np.int32]
+    bid_size: Sizes
+    ask_size: Sizes
 
     def mids(self, rows: Int64 | slice = slice(None)) -> NDArray[np.float64]:
         """Mids as quoted."""
@@ -49,18 +48,34 @@ class Ticks(NamedTuple):
 # Every contract of the season is present, with empty columns where it has no data.
 SessionTape: TypeAlias = Mapping[str, Ticks]
 
-NO_TICKS = Ticks(
-    Trades(*(np.empty(0, field.type.to_pandas_dtype()) for field in TRADES)),
-    Quotes(*(np.empty(0, field.type.to_pandas_dtype()) for field in QUOTES)),
-)
+
+def empty_ticks(fractional: bool, trades: int = 0, quotes: int = 0) -> Ticks:
+    """The tape's columns, unfilled. Sizes are as quoted: int32, or float64 in a season with fractions."""
+    size = "f8" if fractional else "i4"
+    return Ticks(
+        Trades(*(np.empty(trades, kind) for kind in ("i8", "i8", "i8", size, "i1"))),
+        Quotes(*(np.empty(quotes, kind) for kind in ("i8", "i8", "i8", size, size))),
+    )
+
+
+NO_TICKS = empty_ticks(fractional=False)
+
+
+def volume_type(sizes: Sizes) -> np.dtype:
+    """What holds sums of these sizes: int64 or float64."""
+    return np.promote_types(sizes.dtype, np.int64)
+
+
+def arrow_table(columns: Trades | Quotes) -> pa.Table:
+    return pa.table(columns._asdict())
 
 
 def tape_tables(tape: SessionTape) -> dict[str, pa.Table]:
     """A session as the store keeps it: `EUR.trades`, `EUR.quotes` and so on. Nothing is copied."""
     return {
-        f"{contract}.{kind}": pa.table(list(columns), schema=schema)
+        f"{contract}.{kind}": arrow_table(columns)
         for contract, ticks in tape.items()
-        for kind, columns, schema in (("trades", ticks.trades, TRADES), ("quotes", ticks.quotes, QUOTES))
+        for kind, columns in ticks._asdict().items()
     }
 
 

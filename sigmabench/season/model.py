@@ -5,9 +5,10 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from sigmabench.limits import Limits
+from sigmabench.season.costs import USD, Costs, FuturesCosts
 from sigmabench.season.fields import Date, Name, Time, Zone
 from sigmabench.season.sources import Sources
 from sigmabench.settings import Settings
@@ -78,11 +79,16 @@ class Hours(Settings):
     open: Time = dt.time(17)
     """On the evening before the trade date."""
     close: Time = dt.time(16)
+    always_open: bool = False
+    """True for a market without weekends or breaks. Its sessions are the calendar days of `timezone`."""
     holidays: tuple[Holiday, ...] = ()
     releases: tuple[Release, ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in ("open", "close", "holidays"):
+            if self.always_open and getattr(self, key) != Hours.model_fields[key].default:
+                raise ValueError(f"a market that is always open has no `{key}`")
         closes = [self.close, *(holiday.close for holiday in self.holidays if holiday.close)]
         if any(time.tzinfo for time in (self.open, *closes)):
             raise ValueError("times are local to `timezone` and take no offset")
@@ -93,7 +99,8 @@ class Hours(Settings):
 
 
 class Rolls(Settings):
-    months: Annotated[tuple[Annotated[int, Field(ge=1, le=12)], ...], Field(min_length=1)] = (3, 6, 9, 12)
+    months: tuple[Annotated[int, Field(ge=1, le=12)], ...] = (3, 6, 9, 12)
+    """Empty for instruments that never expire."""
     dates: tuple[Date, ...] = ()
     """The new contract's first session, for a month in which it is not the Friday before expiry."""
 
@@ -103,6 +110,8 @@ class Contract(Settings):
     root: Annotated[str, Field(min_length=1)]
     size: PositiveInt
     tick: Annotated[Decimal, Field(gt=0, decimal_places=9)]
+    fractional: bool = False
+    """True where sizes need not be whole numbers, or can pass two billion."""
     scored: bool = True
     """False for an input, such as the Dollar Index: it has ticks but no bars."""
     expiry_days: Annotated[int, Field(ge=0, le=10)] = 2
@@ -118,13 +127,8 @@ class Bars(Settings):
     per_session: PositiveInt = 100
     thresholds_usd: dict[str, PositiveInt] = Field(default_factory=dict)
     """Thresholds given outright, by contract. The others are solved on train."""
-
-
-class Costs(Settings):
-    fee_usd: NonNegativeFloat = 2.5
-    latency_ms: PositiveInt = 250
-    position_usd: PositiveFloat = 1_000_000
-    closeout_minutes: NonNegativeInt = 5
+    thresholds: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """The same in the season's currency, whichever that is."""
 
 
 class Verdicts(Settings):
@@ -169,7 +173,7 @@ class Season(Settings):
     calendar: Hours = Hours()
     rolls: Rolls = Rolls()
     bars: Bars = Bars()
-    costs: Costs = Costs()
+    costs: Costs = FuturesCosts()
     verdicts: Verdicts = Verdicts()
     limits: Limits = Limits()
     tracks: Annotated[dict[Name, Track], Field(min_length=1)] = Field(
@@ -189,9 +193,19 @@ class Season(Settings):
             raise ValueError("twin: only a simulated season can have one; market data would be told apart")
         if not self.scored:
             raise ValueError("contracts: at least one must be scored")
-        if unknown := set(self.bars.thresholds_usd) - {contract.name for contract in self.scored}:
-            raise ValueError(f"bars.thresholds_usd: {min(unknown)} is not a scored contract")
+        for key in ("thresholds_usd", "thresholds"):
+            if unknown := set(getattr(self.bars, key)) - {contract.name for contract in self.scored}:
+                raise ValueError(f"bars.{key}: {min(unknown)} is not a scored contract")
+        if self.bars.thresholds_usd and (self.bars.thresholds or self.costs.currency != USD):
+            raise ValueError(
+                f"bars.thresholds_usd: give them all as bars.thresholds, in {self.costs.currency}"
+            )
         return self
+
+    @property
+    def fractional(self) -> bool:
+        """Whether sizes and volumes are floats. One contract decides it for all, as they share tables."""
+        return any(contract.fractional for contract in self.contracts)
 
     @property
     def scored(self) -> tuple[Contract, ...]:

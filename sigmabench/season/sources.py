@@ -8,7 +8,7 @@ from sigmabench.season.fields import Time, Zone
 from sigmabench.settings import Settings
 
 Role: TypeAlias = Literal[
-    "time", "date", "ms_of_day", "exchange_time", "symbol", "price", "size", "side",
+    "time", "date", "ms_of_day", "exchange_time", "symbol", "price", "size", "side", "trade_id",
     "bid", "ask", "bid_size", "ask_size", "open", "high", "low", "close", "volume",
     "ticker", "field", "value", "published",
 ]  # fmt: skip
@@ -48,6 +48,8 @@ class Source(Settings):
     """The season's root for each root that the vendor spells another way."""
     stamped: Literal["start", "end"] | None = None
     """The end of its minute at which a bar is stamped."""
+    only: Literal["trades", "quotes"] | None = None
+    """What to read of a table that has both, such as snapshots of the book that repeat the last price."""
     columns: dict[Role, str] = Field(default_factory=dict)
     header: tuple[str, ...] | None = None
     """The column names of a CSV file that has none."""

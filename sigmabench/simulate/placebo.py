@@ -59,7 +59,7 @@ def placebo_session(
         ticks, name = tape[contract.name], contract.name
         year, month = calendar.front(contract, session.date)
         level, quotes = after.get(name, Level(0, 0, 0)), ticks.quotes
-        if len(quotes.ts) and level.expiry != year * 100 + month:
+        if len(quotes.ts) and (name not in after or level.expiry != year * 100 + month):
             # The step from one delivery month to the next is no return, and is kept.
             level = Level(year * 100 + month, int(quotes.bid[0] + quotes.ask[0]), level.shift)
         placebo[name], shifts = _shifted(ticks, flips[(quotes.ts - session.open) // cell], level)

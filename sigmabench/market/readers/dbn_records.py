@@ -35,6 +35,17 @@ TRADE = np.dtype(_HEADER + _EVENT)
 MBP1 = np.dtype(_HEADER + _EVENT + _BOOK)
 OHLCV = np.dtype([*_HEADER, *((name, "<i8") for name in ("open", "high", "low", "close")), ("volume", "<u8")])
 
+SIZES = frozenset({"size", "bid_sz_00", "ask_sz_00", "volume"})
+
+
+def for_tables(layout: np.dtype, *, trade_ids: bool = False) -> np.dtype:
+    """A layout widened for what other vendors' tables hold: fractional sizes, and an id for each trade."""
+    fields = [(name, "<f8" if name in SIZES else kind) for name, kind in layout.descr]
+    return np.dtype(fields + [("trade_id", "<i8")] * trade_ids, align=True)
+
+
+# The action of a stand-in for a table's row that has no time.
+UNTIMED = ord("?")
 RTYPE_TRADE, RTYPE_MBP1, RTYPE_OHLCV_1M = 0, 1, 33
 LAST, SNAPSHOT, MAYBE_BAD_BOOK = 128, 32, 4
 UNDEFINED_PRICE = 2**63 - 1

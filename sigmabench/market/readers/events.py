@@ -1,9 +1,13 @@
 """What every adapter hands over: records in Databento's layout, with the symbols of their ids."""
 
 from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
+
+from sigmabench.market.readers.dbn_records import SIZES
+from sigmabench.market.readers.faults import BadFile
 
 Kind: TypeAlias = Literal["ticks", "minute_bars", "daily"]
 FOREVER = 2**63 - 1
@@ -20,7 +24,7 @@ class Listing(NamedTuple):
 
 class Batch(NamedTuple):
     records: NDArray
-    """MBP1 or OHLCV. The next batch may overwrite them."""
+    """MBP1 or OHLCV, or their forms for tables. The next batch may overwrite them."""
     listings: Sequence[Listing]
 
 
@@ -43,3 +47,15 @@ class Adapter(Protocol):
 def clock(records: NDArray) -> NDArray:
     """The times that order the records, as int64."""
     return records["ts_recv" if "ts_recv" in (records.dtype.names or ()) else "ts_event"].view("i8")
+
+
+def require_whole(path: Path, records: NDArray) -> None:
+    """Refuse a table's sizes where the season would have to round them."""
+    for name in SIZES.intersection(records.dtype.names or ()):
+        sizes = records[name]
+        if sizes.dtype.kind == "f" and ((sizes != sizes.round()) | (sizes >= 2**32)).any():
+            raise BadFile(
+                path,
+                "has sizes that are not whole numbers below 2^32; "
+                "if they are right, set `fractional = true` on the season's contract",
+            )

@@ -10,7 +10,7 @@ import numpy as np
 
 from sigmabench.market.calendar import DAY, Calendar, Session
 from sigmabench.market.readers.adapters import open_file
-from sigmabench.market.readers.events import Batch, Listing
+from sigmabench.market.readers.events import Batch, Listing, require_whole
 from sigmabench.market.readers.faults import BadFile
 from sigmabench.market.readers.routing import Rows, extent, route
 from sigmabench.market.readers.scan import SHORT_SPAN
@@ -80,10 +80,14 @@ class Feed:
         if low < self.file.start or self._reached >= self.file.end:
             cause = "has records outside the times in its header" if self.file.declared else "has changed"
             raise BadFile(self.file.path, cause)
+        if not (fractional := self._calendar.season.fractional):
+            require_whole(self.file.path, records)
         for session, edges in self._edges.items():
             if edges[0] > self._reached:
                 break
-            if low < session.close and (piece := route(records, self._table(session, batch.listings), edges)):
+            if low >= session.close:
+                continue
+            if piece := route(records, self._table(session, batch.listings), edges, fractional):
                 if self._spills:
                     self._spill = self._spill or tempfile.TemporaryFile()  # noqa: SIM115
                     self._spilled[session].append(self._spill.tell())

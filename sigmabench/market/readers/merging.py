@@ -11,10 +11,10 @@ import polars as pl
 from sigmabench.market.readers.routing import cut
 
 # A clock that steps back more often than this within a session is merely unsteady.
-_MOST_EXPORTS = 16
+MOST_EXPORTS = 16
 
 
-def _joined(tables: Sequence[Any]) -> Any:
+def joined(tables: Sequence[Any]) -> Any:
     return tables[0]._make(map(np.concatenate, zip(*tables, strict=True)))
 
 
@@ -44,24 +44,24 @@ def merge(files: Sequence[Sequence[Any]], empty: Any) -> tuple[Any, Counter[str]
 
 def _straightened(pieces: Sequence[Any], counts: Counter[str]) -> Any:
     """In order of time. Where time steps back and the same rows come again, exports were pasted together."""
-    table = _joined(pieces)
+    table = joined(pieces)
     steps_back = np.flatnonzero(table.ts[1:] < table.ts[:-1]) + 1
-    if not 0 < len(steps_back) <= _MOST_EXPORTS:
+    if not 0 < len(steps_back) <= MOST_EXPORTS:
         return _in_order(table) if len(steps_back) else table
     kept, *runs = (cut(table, slice(*ends)) for ends in pairwise([0, *steps_back, None]))
     for run in runs:
         low, high = max(kept.ts[0], run.ts[0]), min(kept.ts[-1], run.ts[-1])
         ours, theirs = (cut(part, (part.ts > low) & (part.ts < high)) for part in (kept, run))
         again = len(ours.ts) and all(map(np.array_equal, ours, theirs))
-        kept = _add(kept, run, counts) if again else _in_order(_joined([kept, run]))
+        kept = _add(kept, run, counts) if again else _in_order(joined([kept, run]))
     return kept
 
 
 def union(files: Sequence[Sequence[Any]], empty: Any) -> Any:
     """Each distinct row as often as the file with the most of it has it, in no particular order."""
-    tables = [table for pieces in files if len((table := _joined(pieces)).ts)]
+    tables = [table for pieces in files if len((table := joined(pieces)).ts)]
     if all(a.ts.max() < b.ts.min() for a, b in pairwise(tables)):
-        return _joined([empty, *tables])
+        return joined([empty, *tables])
     nth = pl.int_range(pl.len()).over(empty._fields)
     rows = pl.concat([pl.DataFrame(table._asdict()).with_columns(nth=nth) for table in tables]).unique()
     return empty._make(rows[name].to_numpy() for name in empty._fields)
@@ -73,12 +73,12 @@ def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
     first, second = (new, kept) if new.ts[0] < kept.ts[0] else (kept, new)
     touching = low == high and first.ts[0] < low < second.ts[-1]
     if not ours.any() or not theirs.any():
-        return _in_order(_joined([first, second]))
+        return _in_order(joined([first, second]))
     if all(map(np.array_equal, cut(kept, ours), cut(new, theirs))):
         counts["repeated"] += int(theirs.sum())
-        return _in_order(_joined([kept, cut(new, ~theirs)]))
+        return _in_order(joined([kept, cut(new, ~theirs)]))
     if touching:  # One file stops, and the next goes on, within a single timestamp.
-        return _joined([first, second])
+        return joined([first, second])
     # A file may begin or end within a timestamp, so at the overlap's two ends the fuller one counts.
     stay, take = np.ones(len(kept.ts), bool), ~theirs
     for edge in (low, high):
@@ -88,7 +88,7 @@ def _add(kept: Any, new: Any, counts: Counter[str]) -> Any:
     inner = [cut(table, (table.ts > low) & (table.ts < high)) for table in (kept, new)]
     counts["repeated"] += int((~stay).sum() + (~take).sum())
     counts["conflicting"] += _unmatched(*inner)
-    return _in_order(_joined([cut(kept, stay), cut(new, take)]))
+    return _in_order(joined([cut(kept, stay), cut(new, take)]))
 
 
 def _unmatched(ours: Any, theirs: Any) -> int:

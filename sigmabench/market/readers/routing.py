@@ -12,8 +12,9 @@ from sigmabench.market.readers.dbn_records import (
     OFF_MARKET_PUBLISHER,
     SNAPSHOT,
     UNDEFINED_PRICE,
+    UNTIMED,
 )
-from sigmabench.market.tape import Int64, Quotes, Trades
+from sigmabench.market.tape import Int64, Quotes, Sizes, Trades, empty_ticks
 
 REASONS = (
     "crossed_quotes",
@@ -25,10 +26,12 @@ REASONS = (
     "trades_in_break",
     "quotes_in_break",
     "other_month_trades",
+    "untimed_rows",
 )
 CROSSED, LOCKED, ONE_SIDED, UNFINISHED, DOUBTFUL, BAD_TRADE, BREAK_TRADE, BREAK_QUOTE, OTHER_MONTH = range(9)
+NO_TIME = REASONS.index("untimed_rows")
 _TRADE, _BUY, _SELL = b"TBA"
-_LARGEST_SIZE = 2**31 - 1
+_LARGEST_WHOLE_SIZE = 2**31 - 1
 _SLOTS = 1 << 12
 
 
@@ -39,13 +42,15 @@ class Notes(NamedTuple):
     reason: NDArray[np.int8]
     month: NDArray[np.int8]
     """Tells apart the rows of different contract months."""
-    size: NDArray[np.int32]
+    size: Sizes
 
 
 class Rows(NamedTuple):
     trades: Trades
     quotes: Quotes
     notes: Notes
+    trade_ids: Int64 | None = None
+    """The vendor's id of each trade, where its file has them."""
 
 
 @numba.njit(cache=True, nogil=True)
@@ -59,7 +64,9 @@ def extent(records: NDArray) -> tuple[int, int]:
 
 
 @numba.njit(cache=True, nogil=True)
-def _judge(records: NDArray, ids: Int64, edges: Int64, verdicts: NDArray, counts: Int64) -> None:
+def _judge(
+    records: NDArray, ids: Int64, edges: Int64, largest: float, verdicts: NDArray, counts: Int64
+) -> None:
     """Per record: its contract, whether it is a trade, whether a quote, a reason plus one, and its month."""
     heads = np.full(_SLOTS, -1, np.int32)
     following = np.empty(len(ids), np.int32)
@@ -80,9 +87,11 @@ def _judge(records: NDArray, ids: Int64, edges: Int64, verdicts: NDArray, counts
         while ts >= edges[stretch]:
             stretch += 1
         traded = record.action == _TRADE
-        sound = 0 < record.price < UNDEFINED_PRICE and 0 < record.size <= _LARGEST_SIZE
+        sound = 0 < record.price < UNDEFINED_PRICE and 0 < record.size <= largest
         trade, quote, reason = 0, 0, -1
-        if not ids[entry, 4]:
+        if record.action == UNTIMED:
+            reason = NO_TIME
+        elif not ids[entry, 4]:
             if traded and sound:
                 reason = OTHER_MONTH
         elif stretch & 1:
@@ -110,7 +119,13 @@ def _judge(records: NDArray, ids: Int64, edges: Int64, verdicts: NDArray, counts
 
 @numba.njit(cache=True, nogil=True)
 def _scatter(
-    records: NDArray, verdicts: NDArray, next_row: Int64, trades: Trades, quotes: Quotes, notes: Notes
+    records: NDArray,
+    verdicts: NDArray,
+    largest: float,
+    next_row: Int64,
+    trades: Trades,
+    quotes: Quotes,
+    notes: Notes,
 ) -> None:
     for row in range(len(records)):
         record, contract = records[row], verdicts[row, 0]
@@ -125,8 +140,8 @@ def _scatter(
             at = np.uint64(next_row[contract, 1])
             next_row[contract, 1] += 1
             quotes.ts[at], quotes.bid[at], quotes.ask[at] = record.ts_recv, record.bid_px_00, record.ask_px_00
-            quotes.bid_size[at] = record.bid_sz_00 if record.bid_sz_00 <= _LARGEST_SIZE else 0
-            quotes.ask_size[at] = record.ask_sz_00 if record.ask_sz_00 <= _LARGEST_SIZE else 0
+            quotes.bid_size[at] = record.bid_sz_00 if record.bid_sz_00 <= largest else 0
+            quotes.ask_size[at] = record.ask_sz_00 if record.ask_sz_00 <= largest else 0
         if verdicts[row, 3]:
             at = np.uint64(next_row[contract, 2])
             next_row[contract, 2] += 1
@@ -139,15 +154,14 @@ def cut(table: Any, rows: slice | NDArray) -> Any:
     return table._make([column[rows] for column in table])
 
 
-def empty_rows(trades: int = 0, quotes: int = 0, notes: int = 0) -> Rows:
+def empty_rows(fractional: bool, trades: int = 0, quotes: int = 0, notes: int = 0) -> Rows:
+    ticks = empty_ticks(fractional, trades, quotes)
     return Rows(
-        Trades(*(np.empty(trades, kind) for kind in ("i8", "i8", "i8", "i4", "i1"))),
-        Quotes(*(np.empty(quotes, kind) for kind in ("i8", "i8", "i8", "i4", "i4"))),
-        Notes(*(np.empty(notes, kind) for kind in ("i8", "i1", "i1", "i4"))),
+        *ticks, Notes(*(np.empty(notes, kind) for kind in ("i8", "i1", "i1", ticks.trades.size.dtype)))
     )
 
 
-def route(records: NDArray, ids: Int64, edges: Int64) -> dict[int, Rows]:
+def route(records: NDArray, ids: Int64, edges: Int64, fractional: bool) -> dict[int, Rows]:
     """One session's rows in a batch, by the contract's position in the season.
 
     ids: rows of instrument id, first time, time after the last, contract, whether it is the front, and month.
@@ -155,17 +169,19 @@ def route(records: NDArray, ids: Int64, edges: Int64) -> dict[int, Rows]:
     """
     verdicts = np.zeros((len(records), 5), np.uint8)
     counts = np.zeros((ids[:, 3].max(initial=0) + 1, 3), np.int64)
-    _judge(records, ids, edges, verdicts, counts)
+    largest = np.inf if fractional else float(_LARGEST_WHOLE_SIZE)
+    _judge(records, ids, edges, largest, verdicts, counts)
     stops = counts.cumsum(axis=0)
     starts = stops - counts
-    rows = empty_rows(*stops[-1])
-    _scatter(records, verdicts, starts.copy(), *rows)
-    return {
-        contract: Rows._make(
-            cut(table, slice(start, stop))
-            for table, start, stop in zip(
-                rows, starts[contract].tolist(), stops[contract].tolist(), strict=True
-            )
+    rows = empty_rows(fractional, *stops[-1])
+    _scatter(records, verdicts, largest, starts.copy(), rows.trades, rows.quotes, rows.notes)
+    pieces = {}
+    for contract in np.flatnonzero(counts.any(axis=1)).tolist():
+        trades, quotes, notes = map(slice, starts[contract].tolist(), stops[contract].tolist())
+        trade_ids = None
+        if "trade_id" in (records.dtype.names or ()):
+            trade_ids = records["trade_id"][(verdicts[:, 0] == contract) & (verdicts[:, 1] == 1)]
+        pieces[contract] = Rows(
+            cut(rows.trades, trades), cut(rows.quotes, quotes), cut(rows.notes, notes), trade_ids
         )
-        for contract in np.flatnonzero(counts.any(axis=1)).tolist()
-    }
+    return pieces

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from sigmabench.market.readers.columns import Columns
 from sigmabench.market.readers.daily import is_daily
-from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_PRICE
+from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_PRICE, for_tables
 from sigmabench.market.readers.events import Adapter, Batch, Kind, Listing
 from sigmabench.market.readers.faults import BadFile, blaming
 from sigmabench.market.readers.symbols import UNNAMED
+from sigmabench.market.readers.trade_ids import numbered
 from sigmabench.market.series import BAR_PRICES
 from sigmabench.season.sources import Sides, Source
 from sigmabench.tables import Table
@@ -108,9 +109,13 @@ class TableFile:
         if columns.has("bid", "price") and columns.roles.get("size") in ("volume", "vol") and not stated:
             raise columns.lacks(
                 "has quotes and a volume, which in snapshots is the day's running total; "
-                "if it is each trade's size, name it as `size` in its source's `columns`"
+                "if it is each trade's size, name it as `size` in its source's `columns`, "
+                'and if not, set `only = "quotes"` on its source'
             )
-        records = np.zeros(len(table), MBP1)
+        has_ids = columns.has("trade_id", "price")
+        records = np.zeros(len(table), for_tables(MBP1, trade_ids=has_ids))
+        if has_ids:
+            records["trade_id"] = numbered(table.frame[columns.roles["trade_id"]])
         records["ts_recv"] = records["ts_event"] = self.times(table)
         if columns.has("exchange_time") and columns.roles["exchange_time"] != columns.roles.get("time"):
             records["ts_event"] = self.times(table, "exchange_time")

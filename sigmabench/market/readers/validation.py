@@ -8,11 +8,10 @@ import polars as pl
 
 from sigmabench.errors import PlatformFault
 from sigmabench.market.calendar import Session
-from sigmabench.market.tape import QUOTES, TRADES, SessionTape
+from sigmabench.market.tape import SessionTape, arrow_table, empty_ticks
 
 # pandera keeps its settings and its backends in globals.
 _ONE_AT_A_TIME = threading.Lock()
-_COLUMNS = {"trades": pl.Schema(TRADES), "quotes": pl.Schema(QUOTES)}
 _RULES = {
     "trades": {
         "positive price": pl.min("price") > 0,
@@ -32,14 +31,15 @@ def _check(name: str, holds: pl.Expr) -> pa.Check:
 
 
 @cache
-def _schema(kind: str) -> pa.DataFrameSchema:
-    columns = {name: pa.Column(dtype, nullable=True) for name, dtype in _COLUMNS[kind].items()}
+def _schema(kind: str, fractional: bool) -> pa.DataFrameSchema:
+    types = pl.Schema(arrow_table(getattr(empty_ticks(fractional), kind)).schema)
+    columns = {name: pa.Column(dtype, nullable=True) for name, dtype in types.items()}
     return pa.DataFrameSchema(columns, [_check(*rule) for rule in _RULES[kind].items()], strict=True)
 
 
-def validate(session: Session, tape: SessionTape) -> None:
+def validate(session: Session, tape: SessionTape, fractional: bool = False) -> None:
     """Readers leave out what breaks these rules, so a failure here is the platform's own."""
-    for kind in _COLUMNS:
+    for kind in _RULES:
         tables = [table for ticks in tape.values() if len((table := getattr(ticks, kind)).ts)]
         for table in tables:
             ts = table.ts
@@ -52,7 +52,7 @@ def validate(session: Session, tape: SessionTape) -> None:
         frame = pl.concat([pl.DataFrame(table._asdict()) for table in tables], rechunk=False)
         try:
             with _ONE_AT_A_TIME:
-                _schema(kind).validate(frame)
+                _schema(kind, fractional).validate(frame)
         except (pa.errors.SchemaError, pa.errors.SchemaErrors) as error:
             rule = getattr(getattr(error, "check", None), "name", "columns and types")
             raise PlatformFault(f"the {kind} of {session.date} break the tape's rule: {rule}") from None

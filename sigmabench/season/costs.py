@@ -1,0 +1,61 @@
+"""What trading costs: a fee in dollars for each futures contract, or a share of the value traded."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import (
+    BeforeValidator,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+)
+
+from sigmabench.settings import Settings
+
+USD = "USD"
+BASIS_POINTS = 1e4
+
+
+class FuturesCosts(Settings):
+    fee_usd: NonNegativeFloat = 2.5
+    latency_ms: PositiveInt = 250
+    position_usd: PositiveFloat = 1_000_000
+    closeout_minutes: NonNegativeInt = 5
+
+    @property
+    def currency(self) -> str:
+        return USD
+
+    @property
+    def position(self) -> float:
+        return self.position_usd
+
+    def fee(self, contract_size: ArrayLike, price: ArrayLike) -> NDArray[np.float64]:
+        """For buying or selling one unit of what the contract holds."""
+        return np.divide(self.fee_usd, contract_size) * np.ones_like(price)
+
+
+class SpotCosts(Settings):
+    currency: Annotated[str, StringConstraints(pattern=r"^[A-Z0-9]{2,10}$")]
+    """What prices are quoted in, and so positions, thresholds and profits."""
+    fee_bp: NonNegativeFloat
+    latency_ms: PositiveInt = 250
+    position: PositiveFloat
+    closeout_minutes: NonNegativeInt = 5
+
+    def fee(self, contract_size: ArrayLike, price: ArrayLike) -> NDArray[np.float64]:
+        """For buying or selling one unit of what the contract holds."""
+        return np.multiply(self.fee_bp / BASIS_POINTS, price)
+
+
+def _of_its_kind(table: Any) -> FuturesCosts | SpotCosts:
+    # Choosing first keeps the other kind's complaints out of an error.
+    if isinstance(table, SpotCosts) or (isinstance(table, dict) and table.keys() & {"currency", "fee_bp"}):
+        return SpotCosts.model_validate(table)
+    return FuturesCosts.model_validate(table)
+
+
+Costs = Annotated[FuturesCosts | SpotCosts, BeforeValidator(_of_its_kind)]
