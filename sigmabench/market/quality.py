@@ -2,8 +2,8 @@
 
 import datetime as dt
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sigmabench.market.calendar import Calendar
@@ -14,8 +14,14 @@ Record: TypeAlias = Mapping[str, Any]
 Records: TypeAlias = Mapping[dt.date, Mapping[str, Record]]
 Faults: TypeAlias = Iterator[tuple[Severity, str]]
 
-# Raised when a check is added or made stricter. A season's freeze records it.
+# Raised when a check is added. A season's freeze records it, and newer checks only warn that season.
+# A new kind of error therefore needs a check of its own name.
 CHECKS_VERSION = 2
+# The version that brought each of the earlier checks.
+_BROUGHT_BY = dict.fromkeys(
+    ("missing_sessions", "gaps", "overlapping_files", "crossed_quotes",
+     "off_tick_prices", "ticks_in_break", "aggressor_side", "roll_dates"), 1
+)  # fmt: skip
 
 # A share is an error only with this many rows behind it.
 ENOUGH = 100
@@ -33,6 +39,11 @@ class Finding:
     severity: Severity
     message: str
     """It quotes figures, so a sealed window must not show it."""
+    series: str = ""
+    """Which of the contract's daily series it is about."""
+
+    def __str__(self) -> str:
+        return f"{' '.join(filter(None, (str(self.session), self.contract, self.series)))}: {self.message}"
 
     def to_dict(self) -> dict[str, str]:
         return asdict(self) | {"session": self.session.isoformat()}
@@ -162,6 +173,16 @@ _CHECKS: dict[str, Callable[[_Cell], Faults]] = {
 CHECKS = {name: str(check.__doc__) for name, check in _CHECKS.items()}
 
 
+def as_of(version: int, found: Iterable[Finding]) -> list[Finding]:
+    """The findings for a season that was frozen under this version of the checks."""
+    return [
+        finding
+        if _BROUGHT_BY.get(finding.check, CHECKS_VERSION) <= version
+        else replace(finding, severity="warning")
+        for finding in found
+    ]
+
+
 def findings(season: Season, records: Records) -> list[Finding]:
     """By session and contract. A contract that is not scored can only warn."""
     calendar, found = Calendar(season), []
@@ -176,14 +197,16 @@ def findings(season: Season, records: Records) -> list[Finding]:
     return found
 
 
-def grid(season: Season, records: Records, *, sealed: bool = False) -> list[dict[str, str]]:
+def grid(
+    season: Season, records: Records, *, sealed: bool = False, version: int = CHECKS_VERSION
+) -> list[dict[str, str]]:
     """A row for each session and a column for each contract.
 
     A cell is "ok", or the worst severity with the checks that found something.
     In a sealed window it is only "pass" or "fail".
     """
     found: dict[tuple[dt.date, str], list[Finding]] = {}
-    for finding in findings(season, records):
+    for finding in as_of(version, findings(season, records)):
         found.setdefault((finding.session, finding.contract), []).append(finding)
 
     def cell(here: list[Finding]) -> str:

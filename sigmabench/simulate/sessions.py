@@ -10,6 +10,7 @@ from sigmabench.season import Contract
 from sigmabench.simulate import kernels
 from sigmabench.simulate.clock import Clock, Floats
 from sigmabench.simulate.facts import DOLLAR_INDEX
+from sigmabench.simulate.silences import without_long_silences
 from sigmabench.simulate.tuning import Tuning
 from sigmabench.simulate.world import Size, World
 
@@ -119,12 +120,24 @@ def show(
     rng: Generator, contract: Contract, tuning: Tuning, clock: Clock, events: Int64, idle_rates: Floats
 ) -> Ticks:
     """The trades and quotes of one contract's events. Nothing drawn here moves a price."""
+    minutes = clock.minutes
     if contract.name == DOLLAR_INDEX:
-        events = np.ascontiguousarray(events[:, clock.index_open[events[kernels.MINUTE_ROW]]])
-        idle_rates = idle_rates * clock.index_open
+        events = _in_index_hours(clock, events)
+        idle_rates, minutes = idle_rates * clock.index_open, minutes[clock.index_open]
     idle_times, _ = kernels.arrivals(rng, clock.minutes, idle_rates)
     tick = contract.tick_units
-    return Ticks(
-        Trades(*kernels.print_trades(rng, events, tick, tuning.sweep_chance)),
-        Quotes(*kernels.print_quotes(rng, events, clock.minutes, idle_times, tick, tuning.depth)),
-    )
+    trades = Trades(*kernels.print_trades(rng, events, tick, tuning.sweep_chance))
+    quotes = Quotes(*kernels.print_quotes(rng, events, clock.minutes, idle_times, tick, tuning.depth))
+    return Ticks(trades, without_long_silences(quotes, minutes))
+
+
+def _in_index_hours(clock: Clock, events: Int64) -> Int64:
+    """The index opens later than the rest, with the book that its last unseen event left."""
+    shown = clock.index_open[events[kernels.MINUTE_ROW]]
+    events = events.copy()
+    for row in np.flatnonzero(clock.index_open[1:] & ~clock.index_open[:-1]) + 1:
+        last = np.searchsorted(events[kernels.MINUTE_ROW], row) - 1
+        if last >= 0 and not shown[last]:
+            events[[kernels.TIME, kernels.MINUTE_ROW, kernels.SIZE], last] = clock.minutes[row], row, 0
+            shown[last] = True
+    return np.ascontiguousarray(events[:, shown])

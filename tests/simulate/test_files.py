@@ -40,7 +40,7 @@ def test_the_files_hold_the_ticks_in_memory_and_pass_every_check(tiny, surveyed)
     for session, tape, records[session.date] in read_sessions(*surveyed, tiny.sessions):
         assert same_tape(dict(tape), tiny.tape(session.date))
     assert len(records) == 24
-    assert [finding for finding in findings(surveyed[0], records) if finding.severity == "error"] == []
+    assert findings(surveyed[0], records) == []
 
 
 def test_daily_files_in_market_conventions_read_back(tiny, tiny_file, surveyed):
