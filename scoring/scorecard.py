@@ -68,7 +68,7 @@ def _heading(task: Task, case: Case) -> dict[str, Any]:
         "task": task.name,
         "window": case.window,
         "metric_name": task.metric,
-        "unit": task.unit,
+        "unit": task.in_currency(case.season).unit,
         "higher_is_better": task.higher_is_better,
     }
 

@@ -1,9 +1,9 @@
 """What a task is. Assets, commands, the API and the pages are all generated from values of this shape."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.season import Season
+from sigmabench.season.costs import USD
 from sigmabench.settings import Settings
 from sigmabench.stats import Clause
 
@@ -89,6 +90,7 @@ class Task:
     """For entrants, people and agents alike: the callback, what to return, the metric and the pass rule."""
     metric: str
     unit: str
+    """`USD` stands for money, which `in_currency` names as the season does."""
     higher_is_better: bool
     period: Literal["hour", "session", "day", "problem"]
     """What one row of `Judgement.gains` covers."""
@@ -119,6 +121,9 @@ class Task:
     @property
     def briefing(self) -> str:
         return f"{self.description} These numbers are the defaults; the pack has this season's settings."
+
+    def in_currency(self, season: Season) -> Self:
+        return replace(self, unit=season.costs.currency) if self.unit == USD else self
 
     def unpassable(self, season: Season) -> str | None:
         """The sentence that goes wherever a season offers this task although nobody can pass it."""

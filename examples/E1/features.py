@@ -6,7 +6,6 @@ from itertools import accumulate
 
 MINUTE = 60 * 10**9
 HOUR = 60 * MINUTE
-DAY = 23 * 60
 # In bars of one contract: about half an hour, an afternoon and two sessions.
 MEMORIES = (2, 12, 200)
 
@@ -15,9 +14,14 @@ def running_sum(values):
     return [0.0, *accumulate(values)]
 
 
-def minute_of_day(time, break_time):
-    """Counted back from the break, which is 23 hours after the open on all but a few short days."""
-    return max(DAY - (break_time - time) / MINUTE, 0)
+def day_length(har):
+    """The minutes of a full session."""
+    return max(len(model["seasonal"]) for model in har.values())
+
+
+def minute_of_day(time, break_time, day):
+    """Counted back from the break, which is `day` minutes after the open on all but a few short days."""
+    return max(day - (break_time - time) / MINUTE, 0)
 
 
 def total_at(sums, place):
@@ -45,6 +49,7 @@ class Pace:
 class Features:
     def __init__(self, har, hourly_bars, releases):
         self.variance = {contract: running_sum(model["seasonal"]) for contract, model in har.items()}
+        self.day = day_length(har)
         self.bars_due = running_sum(hourly_bars)
         self.releases = [0, *releases, 2**63]
         self.market = Pace(len(har))
@@ -52,7 +57,7 @@ class Features:
 
     def at_close(self, contract, time, break_time):
         """The usual variance of the coming hour, and the features of how far it will differ."""
-        minute = minute_of_day(time, break_time)
+        minute = minute_of_day(time, break_time, self.day)
         usual = total_at(self.variance[contract], minute + 60) - total_at(self.variance[contract], minute)
         due = total_at(self.bars_due, minute / 60)
         following = bisect_right(self.releases, time)

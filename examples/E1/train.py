@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from features import DAY, HOUR, MINUTE, Features, minute_of_day
+from features import HOUR, MINUTE, Features, day_length, minute_of_day
 from sklearn.linear_model import GammaRegressor
 
 from sigmabench.pack import load_pack
@@ -13,8 +13,9 @@ from sigmabench.pack import load_pack
 
 def train(market, har):
     bars = market.calls.select("contract", "close_ts", "break_ts")
-    hours = [int(minute_of_day(time, break_time) // 60) for _, time, break_time in bars.rows()]
-    hourly_bars = (np.bincount(hours, minlength=DAY // 60) / bars["break_ts"].n_unique() / len(har)).tolist()
+    day = day_length(har)
+    hours = [int(minute_of_day(time, break_time, day) // 60) for _, time, break_time in bars.rows()]
+    hourly_bars = (np.bincount(hours, minlength=day // 60) / bars["break_ts"].n_unique() / len(har)).tolist()
     features = Features(har, hourly_bars, [time for time, _ in market.calendar.releases])
     usual, inputs = map(np.array, zip(*(features.at_close(*bar) for bar in bars.rows()), strict=True))
 

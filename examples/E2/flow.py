@@ -14,7 +14,7 @@ class SlowFlow:
         """This contract's flow, of size 1, less the mean of all, which is a noisy bet on the dollar."""
         for contract, new in ticks.items():
             if len(new.trades):
-                self.unbarred[contract] += int(new.trades.size @ new.trades.side)
+                self.unbarred[contract] += float(new.trades.size @ new.trades.side)
 
         contract, signed = bar.contract, self.unbarred.pop(bar.contract, 0)
         self.sums[contract] += signed - self.sums[contract] / MEMORY_BARS

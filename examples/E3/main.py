@@ -29,17 +29,17 @@ class Tilt(Strategy):
                 self.trades[contract].append(new.trades)
 
         parts = self.trades.pop(bar.contract, [])
-        volume = sum(int(part.size @ np.abs(part.side)) for part in parts)
+        volume = sum(float(part.size @ np.abs(part.side)) for part in parts)
         if volume == 0:
             self.pending.pop(bar.contract, None)
             return self.frequencies[bar.contract]
-        signed = sum(int(part.size @ part.side) for part in parts)
+        signed = sum(float(part.size @ part.side) for part in parts)
         self.learn(bar, share=(volume + signed) / (2 * volume))
 
         book, quotes = 0.0, ticks[bar.contract].quotes
         if len(quotes):
-            bids, asks = int(quotes.bid_size[-1]), int(quotes.ask_size[-1])
-            book = (bids - asks) / max(bids + asks, 1)
+            bids, asks = float(quotes.bid_size[-1]), float(quotes.ask_size[-1])
+            book = (bids - asks) / (bids + asks or 1)
         features = np.array([book, signed / volume, parts[-1].side[-1]])
         chances = self.frequencies[bar.contract] * np.exp(self.weights @ features * self.heights)
         chances /= chances.sum()

@@ -16,15 +16,15 @@ ENTRY_DEVIATIONS = 0.6
 
 @dataclass
 class Contract:
-    signed: int = 0
-    volume: int = 0
+    signed: float = 0
+    volume: float = 0
     flow: float = 0.0
     squares: float = 0.0
     bars: int = 0
     position: float = 0.0
 
     def close_bar(self):
-        self.flow += (self.signed / max(self.volume, 1) - self.flow) / MEMORY_BARS
+        self.flow += (self.signed / (self.volume or 1) - self.flow) / MEMORY_BARS
         self.signed = self.volume = 0
         self.squares += self.flow**2
         self.bars += 1
@@ -44,8 +44,8 @@ class FollowsFlow(Strategy):
     def on_bar(self, bar, ticks):
         for name, new in ticks.items():
             if len(new.trades):
-                self.contracts[name].signed += int(new.trades.size @ new.trades.side)
-                self.contracts[name].volume += int(new.trades.size.sum())
+                self.contracts[name].signed += float(new.trades.size @ new.trades.side)
+                self.contracts[name].volume += float(new.trades.size.sum())
         return self.contracts[bar.contract].close_bar()
 
 

@@ -21,7 +21,7 @@ def imbalance(parts):
     for side, sign in (("bid", 1), ("ask", -1)):
         moves = sign * np.diff(np.concatenate([quotes[side] for quotes in parts]))
         sizes = np.concatenate([quotes[f"{side}_size"] for quotes in parts])
-        flow += sign * int(sizes[1:][moves >= 0].sum() - sizes[:-1][moves <= 0].sum())
+        flow += sign * float(sizes[1:][moves >= 0].sum() - sizes[:-1][moves <= 0].sum())
         depth += sizes.sum() / len(sizes) / 2
     return flow / (depth or 1)
 
@@ -49,7 +49,7 @@ class RelativeFlow(Strategy):
     def on_bar(self, bar, ticks):
         for contract, new in ticks.items():
             if len(new.trades):
-                self.signed[contract] += int(new.trades.size @ new.trades.side)
+                self.signed[contract] += float(new.trades.size @ new.trades.side)
             if len(new.quotes):
                 self.quotes[contract].append(new.quotes)
 

@@ -21,7 +21,7 @@ class LeavesAgainstFlow(Strategy):
     def on_bar(self, bar, ticks):
         for name, new in ticks.items():
             if len(new.trades):
-                self.open_bar[name] += int(new.trades.size @ new.trades.side)
+                self.open_bar[name] += float(new.trades.size @ new.trades.side)
         name = bar.contract
         self.flow[name] += self.open_bar.pop(name, 0) - self.flow[name] / MEMORY_BARS
         self.squares[name] += self.flow[name] ** 2

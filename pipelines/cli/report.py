@@ -42,7 +42,9 @@ def _print(found: dict[str, Any]) -> None:
             for row in found["contracts"]
         ]
         show_table(rows, title=f"Train of {found['season']} ({found['data']})")
-        show({name: percent(found[name]) for name in ("dollar_factor_share", "same_millisecond_share")})
+        if len(rows) > 1:
+            show({"common_factor_share": percent(found["dollar_factor_share"])})
+        show({"same_millisecond_share": percent(found["same_millisecond_share"])})
     for grid in found["quality"]:
         noted = [row for row in grid["rows"] if set(row.values()) - {row["session"], "ok", "pass"}]
         total = len(grid["rows"])

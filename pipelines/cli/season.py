@@ -37,17 +37,36 @@ def group() -> None:
 
 @group.command()
 @click.argument("season", type=click.Path(path_type=Path))
+@click.option("--template", type=click.Choice(["fx", "spot"]), default="fx", show_default=True)
 @command
-def init(season: Path) -> dict[str, Any]:
-    """Write season 1's file, to edit. SEASON is the new file, or a folder for it."""
+def init(season: Path, template: str) -> dict[str, Any]:
+    """Write a season file, to edit. SEASON is the new file, or a folder for it.
+
+    The template fx is for CME's currency futures, and spot for a market that never closes, such as bitcoin's.
+    """
+    from pipelines.examples_folder import SEASONS
     from sigmabench.records.files import write_text
     from sigmabench.season import TEMPLATE
 
     path = season if season.suffix == ".toml" else season / "season.toml"
     if path.exists():
         raise BadInput(f"{path} exists already")
-    write_text(path, TEMPLATE.read_text(encoding="utf-8"))
-    return {"season_file": str(path), "next": f"edit its [data], then: sigmabench season build {path}"}
+    source = TEMPLATE if template == "fx" else SEASONS / f"{template}.toml"
+    write_text(path, source.read_text(encoding="utf-8"))
+    then = f"put the data in {path.with_name('vendor')} or edit [data], then: sigmabench season build {path}"
+    return {"season_file": str(path), "next": then}
+
+
+@group.command("list")
+@command
+def list_(home: Path) -> Output:
+    """List the seasons in the home."""
+    from pipelines.service.season_list import list_seasons
+    from sigmabench.home import Home
+
+    rows = list_seasons(Home(home))
+    columns = [name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)]
+    return Output(rows, lambda: show_table(rows, columns))
 
 
 def _status_output(status: dict[str, Any], *, everything: bool = False) -> Output:

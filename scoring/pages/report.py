@@ -18,13 +18,17 @@ def add_report(
 
 
 def _plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    contracts = report["contracts"]
+    contracts, shares = report["contracts"], report["factor_shares"]
 
     def lines(column: str, names: Sequence[object], x: str, y: str, scale: float = 1) -> str:
         series = {row["contract"]: [value and scale * value for value in row[column]] for row in contracts}
         return pages.plots(plots.by_contract, names=list(map(str, names)), series=series, x=x, y=y)
 
     hours, clock = [f"{hour:02}:00" for hour in report["hours"]], f"hour, {report['timezone']}"
+    factor = (
+        "How much of it is common",
+        "Principal components of one-minute returns, each contract at unit variance.",
+    )
     return [
         (
             "What a round trip costs",
@@ -41,14 +45,10 @@ def _plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, str]
             "One half, plus the round trip over twice the mean move. Above 100 % nothing pays.",
             lines("break_even_curve", report["curve_bars"], "bars held", "break-even hit rate, %", 100),
         ),
-        (
-            "How much of it is the dollar",
-            "Principal components of one-minute returns, each contract at unit variance.",
-            pages.plots(plots.components, shares=report["factor_shares"]),
-        ),
+        *([(*factor, pages.plots(plots.components, shares=shares))] if len(shares) > 1 else []),
         (
             "Bars a session",
-            "Complete dollar bars under the frozen thresholds.",
+            "Complete bars under the frozen thresholds.",
             lines("bars_by_session", [day[5:] for day in report["sessions"]], "session", "bars"),
         ),
         (

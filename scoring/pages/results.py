@@ -57,7 +57,8 @@ class Results:
 def add_results(pages: Pages, results: Results) -> None:
     sessions = cache(Calendar(pages.season).sessions)
     rows, tasks = leaderboard(results.cards), []
-    for task in map(get_task, pages.season.tasks):
+    for name in pages.season.tasks:
+        task = get_task(name).in_currency(pages.season)
         window = sessions(task.final_window)
         cards = [card for card in results.cards if card["task"] == task.name]
         view: dict[str, Any] = {
@@ -142,7 +143,8 @@ def _plots(
                 f"{s.date:%b %Y}" if task.period == "day" else f"{s.date.day} {s.date:%b}" for s in sessions
             ]
             names = [days[row] for row in session_of(gains["ts"], sessions)]
-        unit, factor = {"hour": ("USD", 1), "day": ("%", 100)}.get(task.period, (f"{task.unit}, summed", 1))
+        units = {"hour": (pages.season.costs.currency, 1), "day": ("%", 100)}
+        unit, factor = units.get(task.period, (f"{task.unit}, summed", 1))
         values = (factor * gains["gain"]).fill_nan(0).fill_null(0).to_list()
         drawn["cumulative"] = pages.plots(
             plots.cumulative, gains=values, names=names, period=task.period, unit=unit

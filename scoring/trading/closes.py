@@ -26,7 +26,7 @@ class Closes(NamedTuple):
 def closes_by_contract(calls: pl.DataFrame, season: Season) -> list[Closes]:
     contract = contract_numbers(season, calls)
     mid, expiry, volume, bought, sold = (calls[name].to_numpy() for name in CLOSE_COLUMNS[1:])
-    flow = (bought - sold) / np.maximum(volume, 1)
+    flow = (bought - sold) / np.where(volume > 0, volume, 1)
     rows = (np.flatnonzero(contract == number) for number in range(len(season.scored)))
     return [Closes(own, _levels(mid[own], expiry[own]), flow[own]) for own in rows]
 
