@@ -90,11 +90,11 @@ def _thresholds(context: Context, world: World) -> Step:
         from sigmabench.market.bars import solve_thresholds
 
         thresholds = solve_thresholds(world.season, lambda day: StoredTape(reader.get(tape, day)))
-        return Made({"thresholds": thresholds}, {"usd": thresholds})
+        return Made({"thresholds": thresholds}, {world.season.costs.currency.lower(): thresholds})
 
     return Step(
         name=world.name("thresholds"),
-        description="The dollar notional that closes a bar, for each contract. Solved on train alone.",
+        description="The traded value that closes a bar, for each contract. Solved on train alone.",
         stage="data",
         window="train",
         deps=(tape,),
@@ -112,13 +112,13 @@ def _bars(world: World, window: str) -> Step:
         from sigmabench.market.bars import session_bars
 
         session = world.calendar.session(dt.date.fromisoformat(day))
-        usd = reader.get(thresholds)["thresholds"]
-        bars = session_bars(world.season, session, StoredTape(reader.get(tape, day)), usd)
+        values = reader.get(thresholds)["thresholds"]
+        bars = session_bars(world.season, session, StoredTape(reader.get(tape, day)), values)
         return Made({"bars": bars}, {"complete": int(bars["complete"].sum())})
 
     return Step(
         name=world.name(window, "bars"),
-        description=f"The official dollar bars of {window}. A strategy is called at each complete one.",
+        description=f"The official bars of {window}. A strategy is called at each complete one.",
         stage="data",
         window=window,
         deps=(tape, thresholds),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sigmabench.market.calendar import HOUR, Calendar, Session, utc_midnight
+from sigmabench.market.calendar import HOUR, MINUTE, Calendar, Session, utc_midnight
 from sigmabench.market.quality_record import measure
 from sigmabench.market.readers.daily import read_daily
 from sigmabench.market.readers.feed import Feed
@@ -20,6 +20,8 @@ __all__ = ["BadFile", "read_daily", "read_minute_bars", "read_sessions"]
 
 # A file without a header may cover a quiet while before its first row and after its last.
 _QUIET_ENDS = 2 * HOUR
+# A market that never closes has no such hours, so a file that starts late or stops early lacks rows.
+_QUIET_ENDS_ALWAYS_OPEN = 10 * MINUTE
 
 
 def read_sessions(
@@ -57,7 +59,7 @@ def _read_session(
         notes = union([[piece.notes for piece in pieces] for pieces in held], nothing.notes)
         overlap = of_trades + of_quotes
         tape[contract.name] = Ticks(trades, quotes)
-        records[contract.name] = _record(contract, session, Rows(trades, quotes, notes), feeds) | {
+        records[contract.name] = _record(season, contract, session, Rows(trades, quotes, notes), feeds) | {
             "repeated_rows": overlap["repeated"],
             "conflicting_rows": overlap["conflicting"],
             "repeated_ids": overlap["repeated_ids"],
@@ -67,18 +69,21 @@ def _read_session(
     return tape, records
 
 
-def _covered(file: VendorFile) -> tuple[int, int]:
-    margin = 0 if file.declared else _QUIET_ENDS
+def _covered(season: Season, file: VendorFile) -> tuple[int, int]:
+    quiet = _QUIET_ENDS_ALWAYS_OPEN if season.calendar.always_open else _QUIET_ENDS
+    margin = 0 if file.declared else quiet
     return file.start - margin, file.end + margin
 
 
-def _record(contract: Contract, session: Session, rows: Rows, feeds: Sequence[Feed]) -> dict[str, Any]:
+def _record(
+    season: Season, contract: Contract, session: Session, rows: Rows, feeds: Sequence[Feed]
+) -> dict[str, Any]:
     files, undated = [], False
     for feed in feeds:
         if months := [outright.month for named, outright in feed.listed if named.name == contract.name]:
             files.append(feed.file)
             undated |= not all(months)
-    spans = [[_covered(file) for file in files if part in file.holds] for part in Ticks._fields]
+    spans = [[_covered(season, file) for file in files if part in file.holds] for part in Ticks._fields]
     midnights = [utc_midnight(day) for file in files for day in file.degraded]
     return measure(contract, session, rows, spans) | {
         "files": [file.name for file in files if file.end > session.open],

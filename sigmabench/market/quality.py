@@ -53,6 +53,7 @@ class _Cell(NamedTuple):
     record: Record
     contract: Contract
     roll_week: bool
+    always_open: bool
 
 
 def _by_share(count: int, total: int, limit: float) -> Severity:
@@ -65,7 +66,7 @@ def _missing_sessions(cell: _Cell) -> Faults:
     if not record["quotes"]:
         what = "quotes" if record["trades"] else "trades or quotes"
         why = "" if record["files"] else ": no file covers it"
-        yield "error", f"no {what} of the front contract{why}"
+        yield "error", f"no {what}{'' if cell.always_open else ' of the front contract'}{why}"
     elif not record["trades"]:
         yield "warning", "quotes but no trades"
 
@@ -78,7 +79,15 @@ def _gaps(cell: _Cell) -> Faults:
     if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES + shut:
         yield "error", f"no file covers the trades or quotes of {minutes:,} minutes"
     elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES + shut:
-        yield "warning", f"no quote for {minutes:,} minutes; is a holiday missing from the calendar?"
+        hint = (
+            "was the exchange or the recorder down"
+            if cell.always_open
+            else "is a holiday missing from the calendar"
+        )
+        yield "warning", f"no quote for {minutes:,} minutes; {hint}?"
+    elif cell.always_open and (minutes := record["longest_trade_gap_seconds"] // 60) >= GAP_MINUTES:
+        # Such markets' trades and quotes mostly come in files of their own, so either can fail alone.
+        yield "warning", f"no trade for {minutes:,} minutes"
     if record["degraded"]:
         yield "warning", "the vendor marks the day as degraded"
 
@@ -92,6 +101,17 @@ def _overlapping_files(cell: _Cell) -> Faults:
         yield severity, f"files that overlap differ in {count:,} rows; remove the wrong one of {files}"
     elif count := record["repeated_rows"]:
         yield "warning", f"{count:,} rows are in more than one of {files}, and are counted once"
+
+
+def _stray_rows(cell: _Cell) -> Faults:
+    """Every row has a time, and every trade an id of its own. Others are left out."""
+    # Records from before these were counted have no such keys.
+    if count := cell.record.get("untimed_rows"):
+        yield "warning", f"{count:,} rows without a time are left out"
+    if count := cell.record.get("repeated_ids"):
+        differing = cell.record["conflicting_ids"]
+        note = f"; {differing:,} differ from the first, which is kept" if differing else ""
+        yield "warning", f"{count:,} trades repeat an id, and are counted once{note}"
 
 
 def _crossed_quotes(cell: _Cell) -> Faults:
@@ -164,6 +184,7 @@ _CHECKS: dict[str, Callable[[_Cell], Faults]] = {
     "missing_sessions": _missing_sessions,
     "gaps": _gaps,
     "overlapping_files": _overlapping_files,
+    "stray_rows": _stray_rows,
     "crossed_quotes": _crossed_quotes,
     "off_tick_prices": _off_tick_prices,
     "ticks_in_break": _ticks_in_break,
@@ -188,7 +209,12 @@ def findings(season: Season, records: Records) -> list[Finding]:
     calendar, found = Calendar(season), []
     for day in sorted(records):
         for contract in season.contracts:
-            cell = _Cell(records[day][contract.name], contract, calendar.in_roll_week(contract, day))
+            cell = _Cell(
+                records[day][contract.name],
+                contract,
+                calendar.in_roll_week(contract, day),
+                season.calendar.always_open,
+            )
             found += [
                 Finding(name, day, contract.name, severity if contract.scored else "warning", message)
                 for name, check in _CHECKS.items()
