@@ -23,13 +23,11 @@ def frequencies(outcomes: Int64, classes: int, pseudocount: float) -> Floats:
 
 
 def class_baselines(
-    market: Market, outcomes: Int64, columns: Sequence[str], naive: Floats, textbook: Floats
+    market: Market, outcomes: Int64, columns: Sequence[str], naive: Floats, **lines: Floats
 ) -> Parts:
     known = outcomes != UNKNOWN
     oracle = np.where(known[:, None], outcomes[:, None] == np.arange(len(columns)), naive)
-    return baselines(
-        market, known, {"outcome": outcomes}, columns, naive=naive, textbook=textbook, oracle=oracle
-    )
+    return baselines(market, known, {"outcome": outcomes}, columns, naive=naive, **lines, oracle=oracle)
 
 
 def judge_classes(case: Case, answers: pl.DataFrame, base: float) -> Judgement:

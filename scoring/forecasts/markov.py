@@ -39,11 +39,16 @@ def _backed_off(seen: Int64, lower: Floats, strength: float) -> Floats:
     return (seen + strength * lower) / (seen.sum(axis=1, keepdims=True) + strength)
 
 
-def predict(chain: Chain, states: Int64, base: list[float]) -> Floats:
-    """The next state's probabilities after each of `states`."""
+def predict(chain: Chain, states: Int64, base: list[float], without: Int64 | None = None) -> Floats:
+    """The next state's probabilities after each of `states`.
+
+    On the rows of the fit itself, `without` takes each row's own outcome out of the counts.
+    """
     classes, forecast = len(base), np.tile(base, (len(states), 1))
     for order, (strength, counts) in enumerate(zip(chain["strengths"], chain["counts"], strict=True), 1):
         seen = _seen(np.array(counts), _contexts(states, order, classes), classes)
+        if without is not None:
+            seen = np.maximum(seen - (without[:, None] == np.arange(classes)), 0)
         forecast = _backed_off(seen, forecast, strength)
     return forecast
 

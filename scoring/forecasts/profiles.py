@@ -15,6 +15,7 @@ def daily_profile(days: Floats, minutes: int) -> Floats:
     Each day is divided by its own mean first, so that one wild day does not set the shape. The mean is then
     smoothed with the Gaussian kernel that best predicts each day's sums over `minutes` from the other days.
     """
+    from scipy.fft import dct, idct
     from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
     days = days[np.nansum(days, axis=1) > 0]
@@ -23,13 +24,15 @@ def daily_profile(days: Floats, minutes: int) -> Floats:
     seen = np.isfinite(days).astype(np.float64)
     shapes = np.nan_to_num(days / np.nanmean(days, axis=1, keepdims=True))
     outcomes = uniform_filter1d(shapes, minutes)
+    # Smoothing with mirrored ends is a product of cosine transforms, which takes no longer for a wide kernel.
+    spectra, impulse = dct(np.array([shapes, seen])), np.eye(1, days.shape[1])[0]
 
     def mean(total: Floats, count: Floats) -> Floats:
         # The small prior makes a minute that no day has seen an average one.
         return np.maximum((total + 1e-6) / (count + 1e-6), QUIETEST)
 
     def candidate(width: int) -> tuple[float, Floats]:
-        total, count = gaussian_filter1d(shapes, width), gaussian_filter1d(seen, width)
+        total, count = idct(spectra * (dct(gaussian_filter1d(impulse, width)) / dct(impulse)))
         others = mean(total.sum(axis=0) - total, count.sum(axis=0) - count)
         forecasts = uniform_filter1d(others * seen, minutes)[seen > 0]
         loss = np.sum(outcomes[seen > 0] / forecasts + np.log(forecasts))

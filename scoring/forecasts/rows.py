@@ -16,6 +16,7 @@ from sigmabench.market.window import Market, contract_numbers
 from sigmabench.stats.inputs import Floats
 
 LINES = ("naive", "textbook", "oracle")
+LOSS_LINES = ("naive", "textbook", "polished", "oracle")
 
 
 def rows_by_contract(market: Market) -> dict[str, Int64]:
@@ -55,12 +56,17 @@ def baselines(
     rows = market.calls.select(BAR_COLUMNS).with_columns(
         scored=pl.Series(known) & ~pl.col("warmup"), **{name: pl.Series(v) for name, v in labels.items()}
     )
-    return {"rows": rows} | {name: answer_table(lines[name], columns) for name in LINES}
+    return {"rows": rows} | {name: answer_table(values, columns) for name, values in lines.items()}
 
 
 def answer_table(values: Floats, columns: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(columns, values.reshape(-1, len(columns)).T, strict=True)))
 
 
-def stored_lines(case: Case) -> dict[str, pl.DataFrame]:
-    return {name: case.baselines[name] for name in LINES}
+def stored_lines(case: Case, names: Sequence[str] = LINES) -> dict[str, pl.DataFrame]:
+    return {name: case.baselines[name] for name in names}
+
+
+def loss_lines(case: Case) -> dict[str, pl.DataFrame]:
+    """The lines of a task that is scored by a loss."""
+    return stored_lines(case, LOSS_LINES)

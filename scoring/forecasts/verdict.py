@@ -1,4 +1,4 @@
-"""The verdict of a task that is scored by a loss: beat the textbook in the session test, and broadly."""
+"""The verdict of a task that is scored by a loss: beat the textbook, broadly, and the polished line."""
 
 import math
 from collections.abc import Callable
@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from scoring.forecasts.rows import stored_lines
-from scoring.task import Case, Judgement
+from scoring.forecasts.rows import loss_lines
+from scoring.task import Case, Judgement, Tested
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import contract_numbers
@@ -30,13 +30,27 @@ def by_session(values: Floats, sessions: Int64, closes: Int64) -> pl.DataFrame:
     return pl.DataFrame({"ts": closes[ends], "gain": np.add.reduceat(values, starts)})
 
 
+def _guards(
+    case: Case, names: tuple[str, str], test: stats.SessionTest, gains: Floats, sessions: Int64
+) -> list[stats.Clause]:
+    """The gains over one line must be sure, even if sessions come in spells, and large enough to matter."""
+    places = np.cumsum(np.diff(sessions, prepend=sessions[:1]) > 0)
+    p_value = stats.p_value_with_spells(test, np.bincount(places, gains), np.bincount(places).astype(float))
+    gain = test.mean if test.n_sessions >= MIN_SESSIONS else None
+    level = case.season.verdicts.level * case.settings.spells_level
+    return [
+        stats.clause(names[0], p_value, "<", level, guard=True),
+        stats.clause(names[1], gain, ">=", case.settings.least_gain, guard=True),
+    ]
+
+
 def judge_losses(
     case: Case, answers: pl.DataFrame, loss: Callable[[pl.DataFrame], Floats], **details: object
 ) -> Judgement:
     """`loss` gives a table of answers' loss on each scored row."""
     rows = case.baselines["rows"].select("contract", "session", "close_ts", "scored").filter("scored")
     sessions, verdicts = rows["session"].to_physical().to_numpy(), case.season.verdicts
-    own, lines = loss(answers), {name: loss(line) for name, line in stored_lines(case).items()}
+    own, lines = loss(answers), {name: loss(line) for name, line in loss_lines(case).items()}
     gain = stats.paired_differences(lines["textbook"], own)
     test = session_test(case, gain, sessions, "diebold-mariano")
 
@@ -57,9 +71,13 @@ def judge_losses(
     beaten = sum(total > 0 for total in sums[-1]) if enough else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
     gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
-    spells = stats.p_value_with_spells(
-        test, gains["gain"].to_numpy(), rows["session"].rle().struct["len"].to_numpy()
+    over_polished = stats.paired_differences(lines["polished"], own)
+    polished = session_test(case, over_polished, sessions, "polished")
+    sure, material = _guards(
+        case, ("beats_polished", "material_gain_over_polished"), polished, over_polished, sessions
     )
+    # Where the polished line was unlucky, its bad luck alone must not pass a copy of the textbook.
+    over_textbook_guards = _guards(case, ("despite_spells", "material_gain"), test, gain, sessions)
     return Judgement(
         metric=mean(own),
         lines={name: mean(values) for name, values in lines.items()},
@@ -69,14 +87,12 @@ def judge_losses(
         clauses=[
             stats.clause("beats_textbook", test.p_value, "<", verdicts.level),
             stats.clause("broadly", beaten, ">=", needed),
-            stats.clause(
-                "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
-            ),
-            stats.clause(
-                "material_gain", test.mean if enough else None, ">=", case.settings.least_gain, guard=True
-            ),
+            *over_textbook_guards,
+            sure,
+            material,
         ],
         gains=gains,
         contracts=contracts,
         details={"rows": len(rows), "sessions": test.n_sessions, **details},
+        tested=Tested.of(sure, "p-value of the gain over the polished line", ""),
     )

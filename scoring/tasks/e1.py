@@ -7,43 +7,74 @@ import polars as pl
 
 from scoring.asking import ask_each_bar, number
 from scoring.forecasts.har import HarSettings, coming, fit_har, floors, forecast_level, qlike
-from scoring.forecasts.realised import realised
-from scoring.forecasts.rows import baselines, stored_lines
+from scoring.forecasts.learning import Evidence
+from scoring.forecasts.polish import Past, polish_variance
+from scoring.forecasts.realised import Realised, realised
+from scoring.forecasts.rows import baselines, loss_lines, per_row
 from scoring.forecasts.verdict import judge_losses
 from scoring.task import Case, Judgement, Task
+from sigmabench.market.calendar import MINUTE
 from sigmabench.market.window import Market
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
+from sigmabench.stats.inputs import Floats
 
 COLUMNS = ("variance",)
 
 DESCRIPTION = """\
 At each bar close, `on_bar(bar, ticks)` returns one number, zero or more: the variance of `bar.contract` \
-over the next 60 minutes. That is the sum of 60 squared one-minute log returns of the mid, on a grid that \
-starts at the close, so a typical answer is near 1e-6. Hours that reach a break are not scored.
+over the next 60 minutes. That is the sum of 60 squared one-minute log returns of the mid, on a grid \
+that starts at the close, so a typical answer is near 1e-6. Hours that reach a break are not scored.
 
-The metric is the mean QLIKE loss, y/f − ln(y/f) − 1, with outcome y and forecast f floored at the square \
-of a half-tick return. The last hour's variance scores 0 % and the outcome itself 100 %. To pass, beat a \
-seasonal HAR model in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. Two \
-guards also ask for a mean gain of at least 0.002, and for p < 1/30 once correlation between sessions is \
-allowed for. `self.info.task["har"]` holds that model as fitted on train."""
+The metric is the mean QLIKE loss, y/f − ln(y/f) − 1, with outcome y and forecast f floored at the \
+square of a half-tick return. The last hour's variance scores 0 % and the outcome itself 100 %. To pass, \
+beat a seasonal HAR model in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. \
+Guards: against that textbook, and against the polished line too, the mean gain must be at least 0.002, \
+with p < 1/30 once correlation between sessions is allowed for. The polished line is the textbook with \
+its level corrected, blended with the naive line and smoothed over time and contracts, by weights learnt \
+as the window goes on. So a pass needs new information, such as releases or the pace of trading. \
+`self.info.task["har"]` holds the textbook as fitted on train."""
+
+
+def _forecasts(
+    market: Market, measured: Realised, settings: HarSettings, har: Parts, train: Evidence | None
+) -> tuple[Floats, Floats, Evidence]:
+    """The textbook, the polished line, and what that has learnt by the end."""
+    level, usual = np.empty((2, len(market.calls)))
+    for name, rows in measured.rows.items():
+        level[rows], profile = forecast_level(measured, name, har[name], settings)
+        usual[rows] = coming(measured, name, profile, settings.minutes)
+    textbook, floor = level * usual, floors(market, settings)
+    mean_hour = per_row(market, {name: np.mean(har[name]["seasonal"]) * settings.minutes for name in har})
+    ends = market.calls["close_ts"].to_numpy() + settings.minutes * MINUTE
+    polished, evidence = polish_variance(
+        Past(market, ends, np.isfinite(measured.future)),
+        textbook=np.fmax(textbook, floor),
+        naive=measured.past,
+        level=level,
+        time_of_day=usual / mean_hour,
+        outcomes=np.maximum(measured.future, floor),
+        train=train,
+    )
+    return textbook, polished, evidence
 
 
 def fit(train: Market, settings: HarSettings) -> Parts:
-    har = fit_har(train, realised(train, settings.minutes), settings)
-    return {"facts": {"minutes": settings.minutes, "har_sessions": list(settings.har_sessions), "har": har}}
+    measured = realised(train, settings.minutes)
+    har = fit_har(train, measured, settings)
+    *_, evidence = _forecasts(train, measured, settings, har, None)
+    facts = {"minutes": settings.minutes, "har_sessions": list(settings.har_sessions), "har": har}
+    return {"facts": facts, "polish": evidence}
 
 
 def label(market: Market, settings: HarSettings, fitted: Parts) -> Parts:
     measured = realised(market, settings.minutes)
-    textbook = np.empty(len(market.calls))
-    for name, rows in measured.rows.items():
-        level, usual = forecast_level(measured, name, fitted["facts"]["har"][name], settings)
-        textbook[rows] = level * coming(measured, name, usual, settings.minutes)
+    textbook, polished, _ = _forecasts(market, measured, settings, fitted["facts"]["har"], fitted["polish"])
     known = np.isfinite(measured.future)
     labels = {"outcome": measured.future, "floor": floors(market, settings)}
+    lines = {"naive": measured.past, "textbook": textbook, "polished": polished}
     oracle = np.where(known, measured.future, measured.past)
-    return baselines(market, known, labels, COLUMNS, naive=measured.past, textbook=textbook, oracle=oracle)
+    return baselines(market, known, labels, COLUMNS, **lines, oracle=oracle)
 
 
 def ask(case: Case) -> Questions:
@@ -71,7 +102,8 @@ TASK = Task(
     fit=fit,
     label=label,
     ask=ask,
-    lines=stored_lines,
+    lines=loss_lines,
     judge=judge,
+    version=2,
     edge_in_placebo=True,
 )

@@ -10,9 +10,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scoring.asking import ask_each_bar, probabilities
 from scoring.forecasts import brownian, classes
 from scoring.forecasts.har import HarSettings, fit_har, forecast_level
+from scoring.forecasts.learning import Evidence
 from scoring.forecasts.pace import fit_pace, forecast_ends
+from scoring.forecasts.polish import Past, polish_barrier
 from scoring.forecasts.realised import Realised, realised
-from scoring.forecasts.rows import per_row, stored_lines
+from scoring.forecasts.rows import loss_lines, per_row
 from scoring.forecasts.touches import NEITHER, touches
 from scoring.horizon import barriers, horizon_ends
 from scoring.task import Case, Judgement, Task
@@ -34,8 +36,10 @@ next weekend, roll or window end.
 The metric is the mean log loss in nats, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat driftless \
 Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 \
-of 8 contracts. Two guards also ask for a mean gain of at least 0.002, and for p < 1/30 once correlation \
-between sessions is allowed for."""
+of 8 contracts. Guards: against that textbook, and against the polished line too, the mean gain must be \
+at least 0.002, with p < 1/30 once correlation between sessions is allowed for. The polished line is the \
+textbook with its level corrected, blended with the naive line and smoothed over time and contracts, by \
+weights learnt as the window goes on. So a pass needs new information, such as order flow or releases."""
 
 
 class E2Settings(HarSettings):
@@ -63,6 +67,32 @@ def _log_variance(market: Market, measured: Realised, settings: E2Settings, fact
     return logs
 
 
+def _chances_of_neither(
+    market: Market,
+    measured: Realised,
+    settings: E2Settings,
+    facts: Parts,
+    outcomes: Int64,
+    train: Evidence | None,
+) -> tuple[Floats, Floats, Evidence]:
+    """The textbook's, the polished line's, and what that has learnt by the end."""
+    log_v, log_share = _log_variance(market, measured, settings, facts)
+    contracts = contract_numbers(market.season, market.calls)
+    textbook = brownian.neither(facts["lognormal"], contracts, log_v, log_share)
+    polished, evidence = polish_barrier(
+        Past(market, horizon_ends(market.calls, settings.bars), outcomes != classes.UNKNOWN),
+        neither=textbook.clip(settings.probability_floor, 1 - settings.probability_floor),
+        naive=per_row(market, facts["frequencies"])[:, NEITHER],
+        stayed=outcomes == NEITHER,
+        train=train,
+    )
+    return textbook, polished, evidence
+
+
+def _split_evenly(neither: Floats) -> Floats:
+    return np.column_stack([(1 - neither) / 2, (1 - neither) / 2, neither])
+
+
 def fit(train: Market, settings: E2Settings) -> Parts:
     measured = realised(train, settings.minutes)
     facts: dict = {"bars": settings.bars, "barriers": barriers(train, settings.bars)}
@@ -79,16 +109,16 @@ def fit(train: Market, settings: E2Settings) -> Parts:
     contracts = contract_numbers(train.season, train.calls)[known]
     stayed = outcomes[known] == NEITHER
     facts["lognormal"] = brownian.fit_lognormal(contracts, log_v, log_share, stayed, settings.bars)
-    return {"facts": facts}
+    *_, evidence = _chances_of_neither(train, measured, settings, facts, outcomes, None)
+    return {"facts": facts, "polish": evidence}
 
 
 def label(market: Market, settings: E2Settings, fitted: Parts) -> Parts:
-    facts, contracts = fitted["facts"], contract_numbers(market.season, market.calls)
+    facts, measured = fitted["facts"], realised(market, settings.minutes)
     outcomes = _outcomes(market, settings, facts)
-    log_v, log_share = _log_variance(market, realised(market, settings.minutes), settings, facts)
-    neither = brownian.neither(facts["lognormal"], contracts, log_v, log_share)
-    textbook = np.column_stack([(1 - neither) / 2, (1 - neither) / 2, neither])
-    return classes.class_baselines(market, outcomes, COLUMNS, per_row(market, facts["frequencies"]), textbook)
+    textbook, polished, _ = _chances_of_neither(market, measured, settings, facts, outcomes, fitted["polish"])
+    lines = {"textbook": _split_evenly(textbook), "polished": _split_evenly(polished)}
+    return classes.class_baselines(market, outcomes, COLUMNS, per_row(market, facts["frequencies"]), **lines)
 
 
 def ask(case: Case) -> Questions:
@@ -111,7 +141,8 @@ TASK = Task(
     fit=fit,
     label=label,
     ask=ask,
-    lines=stored_lines,
+    lines=loss_lines,
     judge=judge,
+    version=2,
     edge_in_placebo=True,
 )

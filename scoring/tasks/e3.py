@@ -10,8 +10,10 @@ from pydantic import Field, PositiveFloat
 from scoring.asking import ask_each_bar, probabilities
 from scoring.forecasts import classes, markov
 from scoring.forecasts.guards import GuardSettings
-from scoring.forecasts.rows import per_row, rows_by_contract, stored_lines
-from scoring.horizon import rows_ahead
+from scoring.forecasts.learning import Evidence
+from scoring.forecasts.polish import Past, polish_bins
+from scoring.forecasts.rows import loss_lines, per_row, rows_by_contract
+from scoring.horizon import horizon_ends, rows_ahead
 from scoring.task import Case, Judgement, Task
 from sigmabench.errors import BadInput
 from sigmabench.market.tape import Int64
@@ -22,15 +24,18 @@ from sigmabench.stats.inputs import Floats
 
 DESCRIPTION = """\
 At each bar close, `on_bar(bar, ticks)` returns ten probabilities that sum to 1, from the lowest bin to \
-the highest: where the buy share, bought / (bought + sold) volume, of the next bar of `bar.contract` will \
-fall. `self.info.task["edges"][bar.contract]` holds the nine edges, which are deciles on train. A share \
-equal to an edge belongs to the bin below it. A row is scored if the next bar completes before a break.
+the highest: where the buy share, bought / (bought + sold) volume, of the next bar of `bar.contract` \
+will fall. `self.info.task["edges"][bar.contract]` holds the nine edges, which are deciles on train. A \
+share equal to an edge belongs to the bin below it. A row is scored if the next bar completes before a \
+break.
 
 The metric is the mean log loss in bits, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat a Markov \
-chain of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. Two \
-guards also ask for a mean gain of at least 0.002, and for p < 1/30 once correlation between sessions is \
-allowed for."""
+chain of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. \
+Guards: against that textbook, and against the polished line too, the mean gain must be at least 0.002, \
+with p < 1/30 once correlation between sessions is allowed for. The polished line is the textbook with \
+its level corrected, blended with the naive line and smoothed over bins, time and contracts, by weights \
+learnt as the window goes on. So a pass needs new information, such as quotes or single trades."""
 
 
 class E3Settings(GuardSettings):
@@ -61,6 +66,13 @@ def _bins(market: Market, edges: Parts) -> tuple[Int64, Int64]:
     return states, np.where(following >= 0, states[following], classes.UNKNOWN)
 
 
+def _polished(
+    market: Market, textbook: Floats, naive: Floats, states: Int64, outcomes: Int64, train: Evidence | None
+) -> tuple[Floats, Evidence]:
+    past = Past(market, horizon_ends(market.calls, 1), outcomes != classes.UNKNOWN)
+    return polish_bins(past, textbook=textbook, naive=naive, states=states, outcomes=outcomes, train=train)
+
+
 def fit(train: Market, settings: E3Settings) -> Parts:
     shares, own = _shares(train), rows_by_contract(train)
     edges, frequencies, chains = {}, {}, {}
@@ -71,6 +83,7 @@ def fit(train: Market, settings: E3Settings) -> Parts:
         # Edge k is the lowest share that has k tenths of the bars at or below it.
         edges[name] = known[(np.arange(1, settings.bins) * len(known) - 1) // settings.bins].tolist()
     states, outcomes = _bins(train, edges)
+    held_out = np.empty((len(states), settings.bins))
     for name, rows in own.items():
         frequencies[name] = classes.frequencies(outcomes[rows], settings.bins, settings.pseudocount).tolist()
         chains[name] = markov.fit_chain(
@@ -81,7 +94,9 @@ def fit(train: Market, settings: E3Settings) -> Parts:
             folds=settings.folds,
             pseudocount=settings.pseudocount,
         )
-    return {"facts": {"edges": edges, "frequencies": frequencies}, "chains": chains}
+        held_out[rows] = markov.predict(chains[name], states[rows], frequencies[name], without=outcomes[rows])
+    _, evidence = _polished(train, held_out, per_row(train, frequencies), states, outcomes, None)
+    return {"facts": {"edges": edges, "frequencies": frequencies}, "chains": chains, "polish": evidence}
 
 
 def label(market: Market, settings: E3Settings, fitted: Parts) -> Parts:
@@ -91,7 +106,10 @@ def label(market: Market, settings: E3Settings, fitted: Parts) -> Parts:
     for name, rows in rows_by_contract(market).items():
         textbook[rows] = markov.predict(fitted["chains"][name], states[rows], facts["frequencies"][name])
     naive = per_row(market, facts["frequencies"])
-    return classes.class_baselines(market, outcomes, _columns(settings), naive, textbook)
+    polished, _ = _polished(market, textbook, naive, states, outcomes, fitted["polish"])
+    return classes.class_baselines(
+        market, outcomes, _columns(settings), naive, textbook=textbook, polished=polished
+    )
 
 
 def ask(case: Case) -> Questions:
@@ -115,7 +133,8 @@ TASK = Task(
     fit=fit,
     label=label,
     ask=ask,
-    lines=stored_lines,
+    lines=loss_lines,
     judge=judge,
+    version=2,
     edge_in_placebo=True,
 )

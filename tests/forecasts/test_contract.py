@@ -55,7 +55,7 @@ def test_another_future_changes_no_question_and_no_forecast(name, place, markets
     time = closes[int(place * len(closes))]
     other = task.case(change_future(markets, "test", time), case.settings, case.fitted)
     past = int((closes <= time).sum())
-    for line in ("naive", "textbook"):
+    for line in task.lines(case).keys() - {"oracle"}:
         assert_frame_equal(task.lines(other)[line][:past], task.lines(case)[line][:past], check_exact=True)
     assert not task.lines(other)["textbook"][past : past + 50].equals(
         task.lines(case)["textbook"][past:][:50]
