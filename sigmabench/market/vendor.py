@@ -8,17 +8,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sigmabench.market.calendar import DAY, SECOND, Calendar, Session, utc_day
 from sigmabench.market.readers import sidecars
 from sigmabench.market.readers.faults import BadFile, OtherData, blaming
+from sigmabench.market.readers.symbols import day_in_name
 from sigmabench.records.files import write_text
 from sigmabench.records.hashing import hash_file, hash_value
 from sigmabench.season import Season
 from sigmabench.season.sources import Source
 
-__all__ = ["BadFile", "VendorFile", "survey"]
+__all__ = ["Absent", "BadFile", "VendorFile", "absent_files", "survey"]
 
 KINDS = ("ticks", "minute_bars", "daily")
 CACHE_FORMAT = 2
@@ -79,7 +80,36 @@ def data_files(path: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(filter(sidecars.is_data, folders))
         files += [Path(folder, name) for name in sorted(names) if sidecars.is_data(name)]
-    return files
+    return sidecars.without_unpacked_archives(files)
+
+
+class Absent(NamedTuple):
+    """A file that the vendor's manifest.json lists, and that no source of the season has."""
+
+    kind: str
+    path: Path
+    day: dt.date | None
+    """The first UTC day of its data, where its name has one."""
+
+
+def absent_files(season: Season, base: Path) -> list[Absent]:
+    """Not an error of the survey: the files of a hidden window may arrive after the freeze."""
+    sources = [(kind, source) for kind in KINDS for source in getattr(season.data, kind)]
+    found = [(kind, source, _paths(source, base)) for kind, source in sources]
+    present = {sidecars.unpacked_name(path.name) for _, _, paths in found for path in paths}
+    absent: dict[Path, Absent] = {}
+    for kind, source, paths in found:
+        given = base / Path(source.path).expanduser()
+        for folder in sorted({path.parent for path in paths}):
+            for name in filter(sidecars.is_data, sidecars.promised_hashes(folder)):
+                path, unpacked = folder / name, sidecars.unpacked_name(name)
+                # A source that names single files, or a pattern, does not ask for the whole download.
+                wanted = given.is_dir() or any(
+                    each.match(str(given)) for each in (folder, path, folder / unpacked)
+                )
+                if wanted and unpacked not in present:
+                    absent.setdefault(path, Absent(kind, path, day_in_name(name)))
+    return list(absent.values())
 
 
 def _paths(source: Source, base: Path) -> list[Path]:
@@ -88,7 +118,8 @@ def _paths(source: Source, base: Path) -> list[Path]:
         return data_files(base / given)
     # Path.glob takes no absolute pattern.
     matches = sorted(base / name for name in glob.glob(str(given), root_dir=base, recursive=True))  # noqa: PTH207
-    return list(dict.fromkeys(f for path in matches if sidecars.is_data(path.name) for f in data_files(path)))
+    files = dict.fromkeys(f for path in matches if sidecars.is_data(path.name) for f in data_files(path))
+    return sidecars.without_unpacked_archives(list(files))
 
 
 def _survey_source(

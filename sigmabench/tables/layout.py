@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadTable
 from sigmabench.tables.numbers import DECIMAL_COMMA, DECIMAL_POINT, MISSING
 
 MAX_COLUMNS = 100_000
@@ -53,8 +53,8 @@ def split_rows(text: str, separator: str, first_line: int, path: Path) -> Iterat
                 yield Row(line, first_line + reader.line_num - 1, cells)
             line = first_line + reader.line_num
     except csv.Error as error:
-        raise BadInput(
-            f"{path}, line {line}: not valid CSV, perhaps for a quote left open: {error}"
+        raise BadTable(
+            path, "not valid CSV, perhaps for a quote left open", f"line {line}", str(error)
         ) from None
 
 
@@ -62,26 +62,26 @@ def find_layout(head: str, path: Path, names: Sequence[str] | None, expect: Coll
     """`names` stand in if there is no header; those beyond its end are column_1, column_2 and so on."""
     separator, rows = _choose_separator(head, path, headerless=bool(names))
     if not rows:
-        raise BadInput(f"{path}: the file is empty")
+        raise BadTable(path, "the file is empty")
     if max(len(row.cells) for row in rows) > MAX_COLUMNS:
-        raise BadInput(f"{path}: more than {MAX_COLUMNS:,} columns")
+        raise BadTable(path, f"more than {MAX_COLUMNS:,} columns")
     first_data = _first_data_row(rows)
     header = _header_row(rows, first_data, {normal_name(name) for name in (*expect, *(names or ()))}, path)
     if header is not None:
-        found, skip_lines, data = rows[header].cells, rows[header].last_line, rows[header + 1 :]
+        # pandas leaves the corner empty in all rows of a header but the last.
+        while header + 1 < (first_data or 0) and not rows[header].cells[0] and _is_words(rows[header + 1]):
+            header += 1
+        found, skip_lines, data = _names(rows[: header + 1]), rows[header].last_line, rows[header + 1 :]
     elif names is None or first_data is None:
-        raise BadInput(
-            f"{path}, line {rows[first_data or 0].line}: no header row names every column of the data"
-        )
+        cause = "no header row names every column of the data. If there is none, give its `header`"
+        raise BadTable(path, cause, f"line {rows[first_data or 0].line}")
     else:
         # A row as wide as the data is kept even if it looks wrong, so that its fault is reported.
         width = _usual_width(rows[first_data:])
         data = rows[next(i for i, row in enumerate(rows) if i == first_data or _filled_width(row) >= width) :]
         if len(names) > len(data[0].cells):
-            raise BadInput(
-                f"{path}, line {data[0].line}: {len(data[0].cells)} fields, "
-                f"but {len(names)} were expected: {', '.join(names)}"
-            )
+            cause = f"has fewer columns than its `header` names: {', '.join(names)}"
+            raise BadTable(path, cause, f"line {data[0].line}")
         found = [*names, *(f"column_{i + 1}" for i in range(len(names), width))]
         skip_lines = data[0].line - 1
     found = [normal_name(name) for name in found]
@@ -116,6 +116,10 @@ def _choose_separator(head: str, path: Path, headerless: bool) -> tuple[str, lis
 
 def _is_value(cell: str) -> bool:
     return bool(cell) and (cell.lower() in MISSING or _VALUE.fullmatch(cell) is not None)
+
+
+def _is_words(row: Row) -> bool:
+    return not any(map(_is_value, row.cells))
 
 
 def _filled_width(row: Row) -> int:
@@ -158,16 +162,25 @@ def _header_row(rows: list[Row], first_data: int | None, expect: set[str], path:
         return None
     if first_data is None:
         return full[0]
-    wordy = [i for i in full if not any(map(_is_value, above[i].cells))]
+    wordy = [i for i in full if _is_words(above[i])]
     if not wordy:
         return full[-1]
     header = wordy[-1]
     if header - 1 in wordy and above[header - 1].last_line + 1 == above[header].line:
-        raise BadInput(
-            f"{path}: line {above[header - 1].line} or line {above[header].line} could be the header. "
-            "Keep one, or put an empty line below the title."
-        )
+        cause = "two rows could be the header. Keep one, or put an empty line below the title"
+        raise BadTable(path, cause, f"line {above[header - 1].line} or line {above[header].line}")
     return header
+
+
+def _names(down_to_header: list[Row]) -> list[str]:
+    """Where the header only repeats itself, as fields do under tickers, the full rows above it join in."""
+    first, *names = down_to_header[-1].cells
+    for row in reversed(down_to_header[-3:-1]):
+        if 1 in Counter(filter(None, names)).values() or len(row.cells[1:]) != len(names):
+            break
+        if all(row.cells[1:]):
+            names = [f"{upper} {name}" for upper, name in zip(row.cells[1:], names, strict=True)]
+    return [first, *names]
 
 
 def _decimal_mark(data: list[Row], separator: str) -> str | None:

@@ -1,6 +1,5 @@
 """Read a CSV or Parquet file into tables, whole or in batches of bounded size."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadTable
 from sigmabench.tables.layout import Layout, find_layout, normal_name, split_rows
-from sigmabench.tables.source import decode, first_bytes, pieces
+from sigmabench.tables.source import first_bytes, pieces
 from sigmabench.tables.table import Table, no_such_column
 from sigmabench.tables.times import DateOrder
 
@@ -24,6 +23,8 @@ MAX_WHOLE_BYTES = 2 << 30
 _HEAD_BYTES = 1 << 18
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _SURPLUS = "Surplus Field"  # no normal name has a capital or a space
+_TOO_FEW = "a row has fewer fields than the header, as if the file were cut short"
+_TOO_MANY = "a row has more fields than the header, as if a value held a separator"
 
 Dtypes = Mapping[str, type[pl.DataType]]
 
@@ -43,7 +44,7 @@ def read_table(path: Path | str, **options: Any) -> Table:
         batches.append(batch)
         size += batch.frame.estimated_size()
         if size > MAX_WHOLE_BYTES:
-            raise BadInput(f"{path}: the table is larger than {MAX_WHOLE_BYTES >> 30} GB")
+            raise BadTable(batch.path, f"the table is larger than {MAX_WHOLE_BYTES >> 30} GB")
     frame = pl.concat([batch.frame for batch in batches], how="vertical_relaxed")
     return replace(batches[0], frame=frame, lines=pl.concat([batch.lines for batch in batches]))
 
@@ -76,9 +77,9 @@ def read_batches(
         return
 
     content = pieces(path, max(batch_bytes, _HEAD_BYTES))
-    first = next(content, b"").removeprefix(codecs.BOM_UTF8)
+    first = next(content, b"")
     head = first[: first.find(b"\n", _HEAD_BYTES) + 1 or None]
-    layout = find_layout(decode(head, path, 1), path, names, expect)
+    layout = find_layout(head.decode(), path, names, expect)
     chosen = _choose(layout.names, wanted, path)
     hints = {normal_name(name): kind for name, kind in (dtypes or {}).items()}
     if layout.decimal_mark != ".":
@@ -102,7 +103,7 @@ def _choose(names: list[str], wanted: set[str] | None, path: Path) -> dict[str, 
         raise no_such_column(path, sorted(wanted or ()), names)
     name, count = Counter(name for name, _ in chosen).most_common(1)[0]
     if count > 1:
-        raise BadInput(f"{path}: {count} columns are named {name}")
+        raise BadTable(path, "several columns have the same name", detail=name)
     return dict(chosen)
 
 
@@ -169,17 +170,15 @@ def _parse_row_by_row(
     needed = max(i for i, name in enumerate(layout.names) if name or not i) + 1
     odd_quotes = piece.count(b'"') % 2  # the csv module would take all later rows for one cell
     lines, rows = [], []
-    for row in split_rows(decode(piece, path, line), layout.separator, line, path):
+    for row in split_rows(piece.decode(), layout.separator, line, path):
         cells = row.cells
         if odd_quotes and row.last_line > row.line:
-            raise BadInput(f"{path}, line {row.line}: a quote is never closed, here or further down")
+            raise BadTable(path, "a quote is never closed, here or further down", f"line {row.line}")
         if len(cells) < needed or any(cells[needed:]):
-            hint = ". Is the file cut short?" if len(cells) < needed else ". Is a separator inside a value?"
-            raise BadInput(
-                f"{path}, line {row.line}: {len(cells)} fields where the header has {needed}{hint}"
-            )
+            cause = _TOO_FEW if len(cells) < needed else _TOO_MANY
+            raise BadTable(path, cause, f"line {row.line}", f"{len(cells)} for {needed}")
         if stray := [i for i in nameless if i < needed and cells[i]]:
-            raise BadInput(f"{path}, line {row.line}: column {stray[0] + 1} has a value but no name")
+            raise BadTable(path, f"column {stray[0] + 1} has a value but no name", f"line {row.line}")
         lines.append(row.line)
         rows.append(cells)
     frame = pl.DataFrame(
@@ -196,7 +195,7 @@ def _parquet_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pa.ArrowException, pl.exceptions.PolarsError) as error:
-        raise BadInput(f"{path}: not a readable Parquet file: {error}") from None
+        raise BadTable(path, "not a readable Parquet file", detail=str(error)) from None
 
 
 def _parquet_batches(

@@ -1,17 +1,22 @@
-"""A file's bytes, unpacked, in pieces that end where a row ends."""
+"""A file's bytes, unpacked and as UTF-8, in pieces that end where a row ends."""
 
+import codecs
 import gzip
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+import chardet
 import zstandard
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadTable
 
 MAX_ROW_BYTES = 16 << 20
 _READ_BYTES = 1 << 20
+# GB 18030 includes GBK.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 
 
 def first_bytes(path: Path) -> bytes:
@@ -19,14 +24,14 @@ def first_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             return file.read(4)
     except OSError as error:
-        raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
+        raise BadTable(path, f"cannot be read: {error.strerror}") from None
 
 
 def pieces(path: Path, size: int) -> Iterator[bytes]:
     """The unpacked content, about `size` bytes at a time, never cut inside a row or a quoted cell."""
     held: list[bytes] = []
     n_held = 0
-    for block in _blocks(path):
+    for block in _as_utf8(_blocks(path), path):
         held.append(block)
         n_held += len(block)
         if n_held < size:
@@ -34,9 +39,7 @@ def pieces(path: Path, size: int) -> Iterator[bytes]:
         data = b"".join(held)
         end = _last_row_end(data)
         if len(data) - end > MAX_ROW_BYTES:
-            raise BadInput(
-                f"{path}: a row is longer than {MAX_ROW_BYTES >> 20} MB, or a quote is never closed"
-            )
+            raise BadTable(path, f"a row is longer than {MAX_ROW_BYTES >> 20} MB, or a quote is never closed")
         held, n_held = [data[end:]], len(data) - end
         if end:
             yield data[:end]
@@ -44,12 +47,14 @@ def pieces(path: Path, size: int) -> Iterator[bytes]:
         yield b"".join(held)
 
 
-def decode(piece: bytes, path: Path, first_line: int) -> str:
-    try:
-        return piece.decode("utf-8")
-    except UnicodeDecodeError as error:
-        line = first_line + piece.count(b"\n", 0, error.start)
-        raise BadInput(f"{path}, line {line}: the text is not UTF-8. Save the file as CSV UTF-8.") from None
+def _as_utf8(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
+    head = b""
+    while len(head) < _READ_BYTES and (block := next(blocks, None)) is not None:
+        head += block
+    encoding = chardet.detect(head, max_bytes=_READ_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise BadTable(path, "is not text in UTF-8, UTF-16, Windows-1252 or GBK. Save it as CSV UTF-8")
+    return map(str.encode, codecs.iterdecode(chain([head], blocks), encoding, "replace"))
 
 
 def _last_row_end(data: bytes) -> int:
@@ -75,7 +80,9 @@ def _blocks(path: Path) -> Iterator[bytes]:
             with gzip.open(path) if magic[:2] == b"\x1f\x8b" else path.open("rb") as file:
                 yield from iter(lambda: file.read(_READ_BYTES), b"")
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError) as error:
-        raise BadInput(f"{path}: cannot be read, and may be damaged or cut short: {error}") from None
+        raise BadTable(
+            path, "cannot be unpacked, and may be damaged or cut short", detail=str(error)
+        ) from None
 
 
 def _zstandard_blocks(path: Path) -> Iterator[bytes]:
@@ -92,14 +99,18 @@ def _zstandard_blocks(path: Path) -> Iterator[bytes]:
         raise EOFError("the last zstandard frame does not end")
 
 
-def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
-    if "[Content_Types].xml" in archive.namelist():
-        raise BadInput(f"{path}: this is a spreadsheet workbook. Save the sheet as CSV.")
-    names = [
+def members(archive: zipfile.ZipFile) -> list[str]:
+    """The archive's files, less what macOS adds."""
+    return [
         name
         for name in archive.namelist()
         if not name.endswith(("/", ".DS_Store")) and not name.startswith("__MACOSX/")
     ]
+
+
+def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
+    if "[Content_Types].xml" in (names := members(archive)):
+        raise BadTable(path, "is a spreadsheet workbook. Save the sheet as CSV")
     if len(names) != 1:
-        raise BadInput(f"{path}: the archive must hold one file, but holds {len(names)}. Unpack it first.")
+        raise BadTable(path, "is an archive of several files, or of none. Unpack it first")
     return names[0]

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadTable
 from sigmabench.tables.layout import normal_name
 from sigmabench.tables.numbers import Fault, first_true, parse_floats, parse_integers, refuse, without_missing
 from sigmabench.tables.times import DateOrder, parse_dates, parse_times
 
 
-def no_such_column(path: Path, wanted: Sequence[str], found: Sequence[str]) -> BadInput:
-    return BadInput(f"{path}: no column named {' or '.join(wanted)}. It has: {', '.join(found[:30])}")
+def no_such_column(path: Path, wanted: Sequence[str], found: Sequence[str]) -> BadTable:
+    return BadTable(path, f"no column named {' or '.join(wanted)}", detail=f"it has {', '.join(found[:30])}")
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ class Table:
     def filter(self, keep: pl.Series) -> "Table":
         return replace(self, frame=self.frame.filter(keep), lines=self.lines.filter(keep))
 
-    def error(self, row: int, cause: str) -> BadInput:
-        return BadInput(f"{self.path}, {self.line_word} {self.lines[row]}: {cause}")
+    def error(self, row: int, cause: str, detail: str = "") -> BadTable:
+        return BadTable(self.path, cause, f"{self.line_word} {self.lines[row]}", detail)
 
     def refuse(self, wrong: pl.Series, column: str, cause: str) -> None:
-        """Raise for the first row where `wrong` holds: "FILE, line 7: '-1' in column size CAUSE"."""
+        """Raise for the first row where `wrong` holds: "FILE, line 7: a value in column size CAUSE"."""
         refuse(wrong, self._fault(self.require(column)), cause)
 
     def text(self, column: str, *, missing: bool = False) -> pl.Series:
@@ -108,12 +108,12 @@ class Table:
         is_time = temporal and kind in (pl.Date, pl.Datetime, pl.Time)
         if kind == pl.String or kind.is_numeric() or is_time or (kind == pl.Boolean and wanted == "text"):
             return values
-        raise BadInput(f"{self.path}: column {values.name} holds {kind}, not {wanted}")
+        raise BadTable(self.path, f"column {values.name} holds {kind}, not {wanted}")
 
     def _fault(self, column: str, values: pl.Series | None = None) -> Fault:
-        def fault(row: int, cause: str) -> BadInput:
+        def fault(row: int, cause: str) -> BadTable:
             cell = (self.frame[column] if values is None else values).slice(row, 1).cast(pl.String)[0]
-            return self.error(row, f"{str(cell)[:60]!r} in column {column} {cause}")
+            return self.error(row, f"a value in column {column} {cause}", repr(str(cell)[:60]))
 
         return fault
 

@@ -45,7 +45,7 @@ def parse_times(values: pl.Series, timezone: str | None, order: DateOrder, fault
     if not naive.any():
         return clock - offset
     if timezone is None:
-        refuse(naive, fault, "names no time zone, and none was given for the file")
+        refuse(naive, fault, "names no time zone: give the file's `timezone`")
     try:
         ZoneInfo(str(timezone))
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -159,7 +159,7 @@ def _days(written: pl.Series, order: DateOrder, fault: Fault) -> pl.Series:
                 text for i, text in enumerate(open_dates) if len({readings[name][i] for name in best}) > 1
             ]
             if unclear:
-                cause = f"is ambiguous: the order may be {' or '.join(best)}. Write dates as YYYY-MM-DD"
+                cause = f"is ambiguous: the order may be {' or '.join(best)}. Give the `date_order`"
                 refuse(written.is_in(unclear), fault, cause)
             order.known = best[0] if len(best) == 1 else None
     if not days:

@@ -102,9 +102,9 @@ def test_a_file_named_for_another_month_is_not_the_front(tmp_path):
         ("6E.csv", f"time,price,size\n{NOON},1.17035,", "value"),
         ("6E.csv", f"time,price,size\n{NOON},,3", "value"),
         ("6E.csv", f"time,price,size\n{NOON},1170350000000,3", "value"),
-        ("6E.csv", f"time,price,size\n{NOON},1.17035,3\n{NOON},1.17", "table"),
+        ("6E.csv", f"time,price,size\n{NOON},1.17035,3\n{NOON},1.17", "cut short"),
         ("a.csv", f"time,price,size,symbol\n{NOON},1.17035,3,6EU6\0", "value"),
-        ("6E.csv", "PAR1 1.17035", "table"),
+        ("6E.csv", "PAR1 1.17035", "Parquet"),
     ],
 )
 def test_what_cannot_be_known_is_asked_for_without_quoting_the_data(tmp_path, name, text, asked):

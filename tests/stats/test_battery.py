@@ -162,9 +162,12 @@ def test_the_command_exits_1_and_shows_the_failed_gate(tmp_path):
         ("a,b\n", "no rows"),
         ("a,b\n0.1,0.1\n0.2,\n0.1,0.3\n", "line 3: column b has no value"),
         ("a,b\n0.1,0.1\n0.2,NaN\n", "line 3: column b has no value"),
-        ("a,b\n0.1,0.1\n0.2,-2.5\n", "line 3: '-2.5' in column b loses more than everything"),
+        ("a,b\n0.1,0.1\n0.2,-2.5\n", "line 3: a value in column b loses more than everything"),
         ("id,a\n1,0.1\n2,0.2\n", "column id looks like prices or a counter"),
-        ("date,a\n2026-01-05,0.1\n2026-01-05,0.2\n", "line 3: '2026-01-05' in column date appears twice"),
+        (
+            "date,a\n2026-01-05,0.1\n2026-01-05,0.2\n",
+            "line 3: a value in column date appears twice ('2026-01-05')",
+        ),
     ],
 )
 def test_the_command_names_what_is_wrong(tmp_path, content, message):

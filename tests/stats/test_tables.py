@@ -60,6 +60,24 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(write, content, dtypes)
     assert_clean(read_table(write(content), dtypes=dtypes))
 
 
+@pytest.mark.parametrize("rows", [2, 150_000])
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("utf-8", "−1 €"),
+        ("utf-16", "收益"),
+        ("utf-16-be", "Zürich"),
+        ("cp1252", "Zürich €"),
+        ("gbk", "浦发银行"),
+    ],
+)
+def test_encodings(write, encoding, word, rows):
+    text = f"name,{word}\r\n" + f"{word},1.5\r\n" * rows
+    table = read_table(write(gzip.compress(text.encode(encoding), 1)))
+    assert table.text("name").to_list() == [word] * rows
+    assert table.numbers(word).sum() == 1.5 * rows
+
+
 def test_packed_files_and_parquet(write, tmp_path):
     data = CLEAN.encode()
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
@@ -91,19 +109,19 @@ def test_one_column_with_decimal_commas(write):
     [
         ("", "empty"),
         ("1.5,2\n3,4\n", "line 1: no header"),
-        ("a,A\n1,2\n", "2 columns are named a"),
+        ("a,A\n1,2\n", "several columns have the same name .a"),
         ("a,b\nusd,usd\n1,2\n", "line 1 or line 2"),
-        ("a,b\n1,2\n\n1,2\n3\n", "line 5: 1 fields"),
-        ("a,b\n1,2\n1,2\n1,2\n3,4,5\n6\n", "line 5: 3 fields"),
-        ('a,b\n1,"x\ny"\noops,2\n3,4\n', "line 4: 'oops' in column a is not a number"),
+        ("a,b\n1,2\n\n1,2\n3\n", "line 5: a row has fewer fields"),
+        ("a,b\n1,2\n1,2\n1,2\n3,4,5\n6\n", "line 5: a row has more fields"),
+        ('a,b\n1,"x\ny"\noops,2\n3,4\n', "line 4: a value in column a is not a number .'oops'"),
         ("a,b\n1,2\nNA,3\n", "line 3: column a has no value"),
-        ("a,b\n1,2\ninf,3\n", "line 3: 'inf' in column a is not a finite"),
-        ("a;b\n1,234;2\n", "line 2: '1,234' in column a is ambiguous"),
+        ("a,b\n1,2\ninf,3\n", "line 3: a value in column a is not a finite.*'inf'"),
+        ("a;b\n1,234;2\n", "line 2: a value in column a is ambiguous.*'1,234'"),
         ("a;b\n1.234;2\n", "ambiguous"),
-        ("a;b\n1,5;2\n1,5;2\n2.5;2\n", "line 4: '2.5' in column a has another decimal mark"),
+        ("a;b\n1,5;2\n1,5;2\n2.5;2\n", "line 4: a value in column a has another decimal mark.*'2.5'"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote is never closed"),
         ("x,b\n1,2\n", "no column named a"),
-        (b"a,b\n1,\xe9\n", "line 2: the text is not UTF-8"),
+        (bytes(range(256)), "is not text"),
     ],
 )
 def test_errors_name_file_line_and_cause(write, content, message):
@@ -194,7 +212,7 @@ def test_batches_hold_every_row_once_and_keep_count_of_lines(write):
     read = np.concatenate([batch.integers("n") for batch in good])
     assert (read == np.arange(len(read))).all()
     assert len(read) + len(last) == 150_001
-    with pytest.raises(BadInput, match="line 150005: 'bad'"):
+    with pytest.raises(BadInput, match=r"line 150005: .*'bad'"):
         last.integers("n")
 
 

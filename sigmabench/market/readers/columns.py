@@ -1,6 +1,5 @@
 """Which column of a table plays which role, and its values in the units of the tape."""
 
-import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,17 +10,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.market.readers import clocks
 from sigmabench.market.readers.dbn_records import UNDEFINED_PRICE
 from sigmabench.market.readers.faults import BadFile, blaming
+from sigmabench.market.readers.symbols import day_in_name
 from sigmabench.season.model import PRICE_SCALE
 from sigmabench.season.sources import Source
 from sigmabench.tables import Table, column_names, read_batches
 from sigmabench.tables.layout import normal_name
+from sigmabench.tables.numbers import MISSING
 
 # The first name that a file has wins.
 _USUAL = {
     "time": "ts_recv timestamp_utc datetime_utc time_utc utc_time gmt_time timestamp datetime date_time "
-    "time_stamp ts time local_time ts_event",
+    "time_stamp ts time local_time ts_event date_and_time date/time date_&_time "
+    "time_(utc) timestamp_(utc) datetime_(utc) date_time_(utc) date_and_time_(utc)",
     "date": "date day trade_date dates as_of_date",
     "ms_of_day": "ms_of_day",
     "exchange_time": "ts_event exchange_time exchange_timestamp exchange_ts",
@@ -47,6 +50,16 @@ _EXPECTED = {name for names in _USUAL.values() for name in names.split() if len(
 # Prices are stored in int64 nanounits, and a float holds them exactly only up to here.
 _LARGEST_PRICE = 9e6
 LATEST = 7_258_118_400 * 10**9  # 2200
+# What Databento writes for a time that it does not know.
+_UNDEFINED_TIME = str(2**64 - 1)
+
+
+def _unknown(times: pl.Series) -> pl.Series:
+    if times.dtype == pl.UInt64:
+        times = times.cast(pl.String)
+    if times.dtype != pl.String:
+        return times.is_null()
+    return times.str.to_lowercase().is_in([*MISSING, _UNDEFINED_TIME]).fill_null(True)
 
 
 class Columns:
@@ -54,7 +67,9 @@ class Columns:
         self.path, self.source = path, source
         stated = {str(role): normal_name(name) for role, name in source.columns.items()}
         self._expected = _EXPECTED | set(stated.values())
-        with blaming(path, "cannot be read as a table; if it has no row of column names, give its `header`"):
+        self.untimed_lines: list[int] = []
+        """The rows that `tables` has left out so far, because they have no time."""
+        with blaming(path):
             self.names = column_names(path, names=source.header, expect=self._expected)
         for role, name in stated.items():
             if name not in self.names:
@@ -62,6 +77,8 @@ class Columns:
         free = set(self.names) - set(stated.values())
         usual = {role: [name for name in names.split() if name in free] for role, names in _USUAL.items()}
         self.roles = {role: names[0] for role, names in usual.items() if names} | stated
+        if "index" in free and not self.roles.keys() & {"time", "date", "ms_of_day"}:
+            self.roles["time"] = "index"  # The nameless first column that pandas writes.
 
     def lacks(self, cause: str) -> BadFile:
         return BadFile(self.path, cause, f"its columns are: {', '.join(self.names[:30])}")
@@ -69,18 +86,56 @@ class Columns:
     def has(self, *roles: str) -> bool:
         return all(role in self.roles for role in roles)
 
-    def tables(self, extra: tuple[str, ...] = (), **options: Any) -> Iterator[Table]:
+    def tables(self, extra: tuple[str, ...] = (), *, dated: bool = False, **options: Any) -> Iterator[Table]:
+        """The rows that have a time. With `dated`, a date is enough."""
+        rows, self.untimed_lines, unpadded = 0, [], False
         with blaming(self.path):
-            yield from read_batches(
+            for table in read_batches(
                 self.path,
                 names=self.source.header,
                 expect=self._expected,
                 columns={*self.roles.values(), *extra},
                 date_order=self.source.date_order,
                 **options,
-            )
+            ):
+                if not rows and self.has("time"):
+                    unpadded = clocks.lacks_leading_zeros(table.frame[self.roles["time"]])
+                timed = self._timed(table, dated)
+                rows += len(table)
+                if len(timed) < len(table):
+                    self.untimed_lines += table.lines.filter(
+                        ~table.lines.is_in(timed.lines.implode())
+                    ).to_list()
+                yield timed
+        clocks.refuse_many_untimed(self.path, self.untimed_lines, rows)
+        if unpadded:
+            raise clocks.unpadded(self.path, self.roles["time"])
+
+    def _timed(self, table: Table, dated: bool) -> Table:
+        if dated and self.has("date"):
+            needed = [self.roles["date"]]
+        elif self.has("ms_of_day"):
+            needed = [self.roles[role] for role in ("ms_of_day", "date") if self.has(role)]
+        elif self.has("time") or self.has("date"):
+            needed = [column for column in self._time_columns(table, "time") if column]
+        else:
+            return table
+        for column in needed:
+            if (unknown := _unknown(table.frame[column])).any():
+                table = table.filter(~unknown)
+        return table
 
     def times(self, table: Table, role: str = "time", *, zone: str | None = None) -> NDArray[np.int64]:
+        """An exchange time is zero where a row has none. The capture time then stands in."""
+        if role != "exchange_time":
+            return self._times(table, role, zone)
+        known = ~_unknown(table.frame[self.roles[role]])
+        times = np.zeros(len(table), np.int64)
+        if known.any():
+            times[known.to_numpy()] = self._times(table.filter(known), role, zone)
+        return times
+
+    def _times(self, table: Table, role: str, zone: str | None) -> NDArray[np.int64]:
         if role == "time" and self.has("ms_of_day"):
             table = self._with_clock(table)
             column, clock = "clock", None
@@ -88,11 +143,8 @@ class Columns:
             column, clock = self._time_columns(table, role)
         if re.search(r"(?:^|[_(])(?:utc|gmt)(?:$|[_)])", f"{column}_{clock}"):
             zone = "UTC"
-        cause = "has times that cannot be read"
-        if not (zone := zone or self.source.timezone):
-            cause += "; if they name no zone, give its `timezone`"
-        with blaming(self.path, cause):
-            times = table.times(column, timezone=zone, clock_column=clock)
+        with blaming(self.path):
+            times = table.times(column, timezone=zone or self.source.timezone, clock_column=clock)
             table.refuse(~times.is_between(0, LATEST), column, "is not between 1970 and 2200")
         return times.to_numpy()
 
@@ -111,12 +163,10 @@ class Columns:
     def _with_clock(self, table: Table) -> Table:
         if self.has("date"):
             days = table.dates(self.roles["date"])
+        elif day := day_in_name(self.path.name):
+            days = pl.Series([day])
         else:
-            match = re.search(r"(?<!\d)20\d\d(-?)[01]\d\1[0-3]\d(?!\d)", self.path.name)
-            try:
-                days = pl.Series([dt.date.fromisoformat(match[0] if match else "")])
-            except ValueError:
-                raise BadFile(self.path, "has times of day, but no date in a column or in its name") from None
+            raise BadFile(self.path, "has times of day, but no date in a column or in its name")
         elapsed = table.integers(self.roles["ms_of_day"])
         table.refuse(~elapsed.is_between(0, 86_399_999), self.roles["ms_of_day"], "is not within a day")
         clock = (elapsed + days.dt.epoch("ms")).cast(pl.Datetime("ms"))

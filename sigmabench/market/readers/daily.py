@@ -17,14 +17,18 @@ from sigmabench.season.sources import Source
 from sigmabench.tables import Table
 
 # The market quotes these in dollars, and every other currency per dollar.
-_IN_DOLLARS = ("EUR", "GBP", "AUD", "NZD")
+_IN_DOLLARS = (
+    *("EUR", "GBP", "AUD", "NZD"),
+    *("XAU", "XAG", "XPT", "XPD", "XBT", "XET", "BTC", "ETH"),
+    "DXY",  # An index, which stays as it is.
+)
 _DEPOSITS = {"US": "USD", "EU": "EUR", "JY": "JPY", "BP": "GBP", "SF": "CHF", "AD": "AUD", "CD": "CAD",
              "ND": "NZD", "MP": "MXN"}  # fmt: skip
 _SERIES = {"": "spot", "1M": "points", "V1M": "volatility", "25R1M": "risk_reversal", "RATE1M": "rate"}
 _TICKER = re.compile(
     r"(?P<first>[A-Z]{3})/?(?P<second>[A-Z]{3})??(?P<series>|1M|V1M|25R1M|RATE1M)|(?P<deposit>[A-Z]{2})DRA"
 )
-_FIELD = "PX_LAST"
+_FIELD, _ANY_FIELD = "PX_LAST", "PX_[A-Z]+"
 _NEW_YORK, _CLOSE = "America/New_York", dt.time(17)
 _IN_PERCENT = ("volatility", "risk_reversal", "rate")
 _LARGEST_PREMIUM = 0.1
@@ -55,28 +59,47 @@ def parse_ticker(text: str) -> Ticker | None:
     return Ticker(second if first == "USD" else first, series, first == "USD")
 
 
+def _ticker_columns(columns: Columns, field: str = _FIELD) -> dict[str, str]:
+    """Each column's ticker. A header of two rows gives names such as `('EURUSD Curncy', 'PX_LAST')`."""
+    tickers = {name: re.sub(rf"{field}|[_(),'|:]", " ", name.upper()) for name in columns.names}
+    return {name: ticker for name, ticker in tickers.items() if parse_ticker(ticker)}
+
+
 def is_daily(columns: Columns) -> bool:
-    wide = any(map(parse_ticker, columns.names))
+    wide = bool(_ticker_columns(columns))
     return (columns.has("date") or columns.has("time")) and (columns.has("ticker", "value") or wide)
 
 
-def quoted_values(path: Path, source: Source) -> pl.DataFrame:
-    """One file's values as the market quotes them, but for percentages, which become fractions."""
+class DailyFile(NamedTuple):
+    values: pl.DataFrame
+    """As the market quotes them, but for percentages, which become fractions."""
+    undated_rows: int
+    unread_tickers: set[Ticker]
+    """Known tickers that the file names without giving a single PX_LAST value."""
+
+
+def read_daily_file(path: Path, source: Source) -> DailyFile:
     columns = Columns(path, source)
-    wide = () if columns.has("ticker", "value") else tuple(filter(parse_ticker, columns.names))
+    wide = {} if columns.has("ticker", "value") else _ticker_columns(columns)
     frames = [_ROWS.to_frame()]
-    for table in columns.tables(wide):
-        with blaming(path, "has a value that cannot be read"):
+    named = set(_ticker_columns(columns, _ANY_FIELD).values()) if wide else set()
+    for table in columns.tables(tuple(wide), dated=True):
+        with blaming(path):
             if wide:
-                frames += [_values(columns, table, name, [name] * len(table)) for name in wide]
+                frames += [
+                    _values(columns, table, name, [ticker] * len(table)) for name, ticker in wide.items()
+                ]
             else:
+                named.update(table.text(columns.roles["ticker"]).unique())
                 table = _closing_rows(columns, table)
                 frames.append(
                     _values(columns, table, columns.roles["value"], table.text(columns.roles["ticker"]))
                 )
     if not len(values := pl.concat(frames)):
         raise BadFile(path, f"has no {_FIELD} value of a known ticker, such as EURUSD Curncy")
-    return values
+    read = set(values.select("currency", "series").unique().iter_rows())
+    unread = {t for t in map(parse_ticker, named) if t and (t.currency, t.series) not in read}
+    return DailyFile(values, len(columns.untimed_lines), unread)
 
 
 def _closing_rows(columns: Columns, table: Table) -> Table:
@@ -152,7 +175,9 @@ def read_daily(season: Season, files: Iterable[VendorFile]) -> pl.DataFrame:
         return DAILY.to_frame()
     key = ("currency", "series", "date")
     quoted = (
-        pl.concat([quoted_values(f.path, f.source).with_columns(file=i) for i, f in enumerate(chosen)])
+        pl.concat(
+            [read_daily_file(f.path, f.source).values.with_columns(file=i) for i, f in enumerate(chosen)]
+        )
         .filter(pl.col("currency").is_in(["USD", *(contract.name for contract in season.contracts)]))
         .sort(*key, "ts", "file")
     )

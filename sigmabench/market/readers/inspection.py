@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sigmabench.market.readers.adapters import open_file
+from sigmabench.market.readers.bar_length import of_one_minute
+from sigmabench.market.readers.daily import read_daily_file
 from sigmabench.market.readers.dbn_records import LAST, UNDEFINED_PRICE
 from sigmabench.market.readers.events import FOREVER, clock
+from sigmabench.market.readers.tabular import TableFile
 from sigmabench.season.sources import Source
 
 COUNTS = (
     "records", "trades", "quotes", "minute_bars", "daily_values", "volume", "buy_volume", "sell_volume",
-    "valid_quotes", "crossed_quotes", "locked_quotes", "one_sided_quotes",
+    "valid_quotes", "crossed_quotes", "locked_quotes", "one_sided_quotes", "untimed_rows",
 )  # fmt: skip
 
 
@@ -24,18 +27,20 @@ def inspect_file(path: Path, source: Source) -> dict[str, Any]:
     counts: Counter[str] = Counter()
     first, last = FOREVER, -FOREVER
     if file.kind == "daily":
-        from sigmabench.market.readers.daily import quoted_values
-
-        values = quoted_values(path, source)
-        counts.update(records=len(values), daily_values=len(values))
+        values, undated, _ = read_daily_file(path, source)
+        counts.update(records=len(values), daily_values=len(values), untimed_rows=undated)
         first, last = (int(end(values["ts"].to_numpy())) for end in (np.min, np.max))
         symbols = set(values["currency"] + " " + values["series"])
     else:
-        for records, _ in file.batches():
+        batches = file.batches() if file.kind == "ticks" else of_one_minute(path, file.batches())
+        for batch in batches:
+            records = batch.records
             counts.update(_ticks(records) if file.kind == "ticks" else _bars(records), records=len(records))
             times = clock(records)
             first, last = int(times.min(initial=first)), int(times.max(initial=last))
         symbols = {listing.symbol for listing in file.listings if listing.symbol}
+    if isinstance(file, TableFile):
+        counts.update(untimed_rows=len(file.columns.untimed_lines))
     return {
         "file": str(path),
         "format": file.format,

@@ -7,6 +7,7 @@ import polars as pl
 
 from sigmabench.market.calendar import MINUTE, Calendar
 from sigmabench.market.readers.adapters import open_file
+from sigmabench.market.readers.bar_length import of_one_minute
 from sigmabench.market.readers.columns import LATEST
 from sigmabench.market.readers.dbn_records import OFF_MARKET_PUBLISHER, UNDEFINED_PRICE
 from sigmabench.market.readers.events import Batch
@@ -55,24 +56,21 @@ def _front_bars(calendar: Calendar, file: VendorFile) -> pl.DataFrame:
     frames = [MINUTE_BARS.to_frame().cast({"contract": pl.Int64}).with_columns(trading=pl.lit(True))]
     frames += [
         _select(calendar, file, naming, batch, MINUTE * (adapter.stamped == "end"))
-        for batch in adapter.batches()
+        for batch in of_one_minute(file.path, adapter.batches())
         if len(batch.records)
     ]
     bars = pl.concat(frames)
-    if len(bars) >= _ENOUGH_TO_JUDGE:
-        if np.gcd.reduce(np.diff(bars["ts"].to_numpy())) > MINUTE:
-            raise BadFile(file.path, "holds bars longer than a minute; order one-minute bars instead")
-        if (outside := 1 - bars["trading"].sum() / len(bars)) > _MOST_IN_BREAK:
-            cause = "has many bars at times when the market is shut; check its `timezone` and the calendar"
-            raise BadFile(file.path, cause, f"{outside:.1%} of them")
+    if len(bars) >= _ENOUGH_TO_JUDGE and (outside := 1 - bars["trading"].sum() / len(bars)) > _MOST_IN_BREAK:
+        cause = "has many bars at times when the market is shut; check its `timezone` and the calendar"
+        raise BadFile(file.path, cause, f"{outside:.1%} of them")
     return bars.filter("trading").drop("trading")
 
 
 def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, lead: int) -> pl.DataFrame:
     records = batch.records
     starts = records["ts_event"].view(np.int64) - lead
-    if (starts % MINUTE).any() or starts.min() < 0 or starts.max() > LATEST:
-        raise BadFile(file.path, "has bars that are not stamped on the minute; order one-minute bars instead")
+    if starts.min() < 0 or starts.max() > LATEST:
+        raise BadFile(file.path, "has bars that are not between 1970 and 2200")
     sessions = calendar.between(
         trade_date(calendar, int(starts.min())), trade_date(calendar, int(starts.max()))
     )

@@ -1,6 +1,7 @@
 """What the survey must know of a file, from its header where that is enough."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from sigmabench.market.readers.adapters import open_file
 from sigmabench.market.readers.events import FOREVER, Kind, clock
+from sigmabench.market.readers.faults import AmbiguousTimes
 from sigmabench.market.readers.symbols import UNNAMED, parse_symbol
 from sigmabench.season.sources import Source
 
@@ -36,11 +38,12 @@ def outline(path: Path, source: Source) -> Outline:
     if span is None or span[1] - span[0] > SHORT_SPAN:
         low, high, rises, falls = FOREVER, -1, False, False
         last = np.empty(0, np.int64)
-        for batch in file.batches():
-            times = np.concatenate([last, clock(batch.records)])
-            steps, last = np.diff(times), times[-1:]
-            low, high = int(times.min(initial=low)), int(times.max(initial=high))
-            rises, falls = rises or bool((steps > 0).any()), falls or bool((steps < 0).any())
+        with suppress(AmbiguousTimes):
+            for batch in file.batches():
+                times = np.concatenate([last, clock(batch.records)])
+                steps, last = np.diff(times), times[-1:]
+                low, high = int(times.min(initial=low)), int(times.max(initial=high))
+                rises, falls = rises or bool((steps > 0).any()), falls or bool((steps < 0).any())
         order = "ascending" if not falls else "mixed" if rises else "descending"
         span = span or (min(low, high + 1), high + 1)
     symbols = {listing.symbol for listing in file.listings}

@@ -1,5 +1,6 @@
 """Futures symbols: which root and month they name, and which are not outright contracts."""
 
+import datetime as dt
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -21,6 +22,8 @@ _DATED = [
     )
 ]
 _UNDATED = re.compile(r"(?P<root>[A-Z0-9_]+?)(?:\.[CNV]\.0|=F|1!|#)?")
+_DAY_IN_NAME = re.compile(r"(?<!\d)20\d\d(-?)[01]\d\1[0-3]\d(?!\d)")
+_MONTH_IN_NAME = re.compile(r"(?<!\d)(20\d\d)(0[1-9]|1[0-2])(?!\d)")
 CONTINUOUS = re.compile(r"\w+\.[cnv]\.\d+")
 
 # The symbol of every row in a file that has no symbols.
@@ -85,4 +88,21 @@ class Naming:
                 "has no symbols, and its name does not tell one contract of the season: "
                 "set `contract` on its source",
             )
-        return (dated or found).pop()
+        contract, outright = (dated or found).pop()
+        if not dated and (delivery := _delivery_month(self._path.name)):
+            outright = Outright(outright.root, int(delivery[1]), delivery[0])
+        return contract, outright
+
+
+def _delivery_month(name: str) -> tuple[str, str] | None:
+    """The year and month in a name such as 20260720_6e_202609. Without the day, they may date the data."""
+    day, months = day_in_name(name), _MONTH_IN_NAME.findall(name)
+    return months[0] if day and len(months) == 1 and "".join(months[0]) >= f"{day:%Y%m}" else None
+
+
+def day_in_name(name: str) -> dt.date | None:
+    match = _DAY_IN_NAME.search(name)
+    try:
+        return dt.date.fromisoformat(match[0] if match else "")
+    except ValueError:
+        return None
