@@ -22,6 +22,7 @@ def data() -> None:
 @click.option("--column", "columns", multiple=True, metavar="ROLE=NAME", help="A column, such as price=Px.")
 @click.option("--header", metavar="NAME,...", help="The column names of a file that has none.")
 @click.option("--sides", metavar="BUY,SELL[,UNKNOWN...]", help="The file's codes for the aggressor's side.")
+@click.option("--only", type=click.Choice(["trades", "quotes"]), help="What to read of a table with both.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="For dates such as 01/02/2026.")
 @command
 def inspect(files: tuple[Path, ...], columns: tuple[str, ...], **options: str | None) -> Output:
@@ -29,10 +30,10 @@ def inspect(files: tuple[Path, ...], columns: tuple[str, ...], **options: str | 
 
     Each file is counted whole, before any contract or calendar filter.
     """
-    from sigmabench.market.readers.inspection import COUNTS
+    from sigmabench.market.readers.inspection import COUNTS, plain_count
 
     found, passed_over = _inspect_all(files, _source(columns, options))
-    total: dict[str, Any] = {name: sum(file[name] for file in found) for name in COUNTS}
+    total: dict[str, Any] = {name: plain_count(sum(file[name] for file in found)) for name in COUNTS}
     total["first"] = min((file["first"] for file in found if file["first"]), default=None)
     total["last"] = max((file["last"] for file in found if file["last"]), default=None)
     total["symbols"] = sorted({symbol for file in found for symbol in file["symbols"]})

@@ -1,9 +1,7 @@
 """What trading costs: a fee in dollars for each futures contract, or a share of the value traded."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from pydantic import (
     BeforeValidator,
     NonNegativeFloat,
@@ -14,6 +12,9 @@ from pydantic import (
 )
 
 from sigmabench.settings import Settings
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 USD = "USD"
 BASIS_POINTS = 1e4
@@ -33,9 +34,9 @@ class FuturesCosts(Settings):
     def position(self) -> float:
         return self.position_usd
 
-    def fee(self, contract_size: ArrayLike, price: ArrayLike) -> NDArray[np.float64]:
+    def fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
         """For buying or selling one unit of what the contract holds."""
-        return np.divide(self.fee_usd, contract_size) * np.ones_like(price)
+        return self.fee_usd / contract_size
 
 
 class SpotCosts(Settings):
@@ -46,9 +47,9 @@ class SpotCosts(Settings):
     position: PositiveFloat
     closeout_minutes: NonNegativeInt = 5
 
-    def fee(self, contract_size: ArrayLike, price: ArrayLike) -> NDArray[np.float64]:
+    def fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
         """For buying or selling one unit of what the contract holds."""
-        return np.multiply(self.fee_bp / BASIS_POINTS, price)
+        return self.fee_bp / BASIS_POINTS * price
 
 
 def _of_its_kind(table: Any) -> FuturesCosts | SpotCosts:

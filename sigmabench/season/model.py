@@ -111,7 +111,7 @@ class Contract(Settings):
     size: PositiveInt
     tick: Annotated[Decimal, Field(gt=0, decimal_places=9)]
     fractional: bool = False
-    """True where sizes need not be whole numbers, or can pass two billion."""
+    """True where sizes need not be whole numbers, or where sizes or prices can be huge."""
     scored: bool = True
     """False for an input, such as the Dollar Index: it has ticks but no bars."""
     expiry_days: Annotated[int, Field(ge=0, le=10)] = 2
@@ -196,6 +196,10 @@ class Season(Settings):
         for key in ("thresholds_usd", "thresholds"):
             if unknown := set(getattr(self.bars, key)) - {contract.name for contract in self.scored}:
                 raise ValueError(f"bars.{key}: {min(unknown)} is not a scored contract")
+        if self.costs.currency != USD and not self.fractional:
+            raise ValueError(
+                "contracts: set fractional = true, as integers cannot hold a bar's value in every currency"
+            )
         if self.bars.thresholds_usd and (self.bars.thresholds or self.costs.currency != USD):
             raise ValueError(
                 f"bars.thresholds_usd: give them all as bars.thresholds, in {self.costs.currency}"

@@ -35,6 +35,8 @@ def equity_season(root, size, kind, path):
 
 def test_every_file_is_read_or_refused_with_its_cause(shared_data):
     paths = [path for path in shared_data.glob("*/*") if path.suffix != ".json"]
+    # The spot season's test reads bitFlyer's files, and stocks are no market of these readers.
+    paths = [path for path in paths if path.parent.name not in ("bitflyer-ticks", "stocks")]
     assert len(paths) > 40
     for path in paths:
         code, found = inspect(path, "--timezone", "UTC")

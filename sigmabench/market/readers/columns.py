@@ -24,7 +24,7 @@ from sigmabench.tables.numbers import MISSING
 _USUAL = {
     "time": "ts_recv timestamp_utc datetime_utc time_utc utc_time gmt_time timestamp datetime date_time "
     "time_stamp ts time local_time ts_event date_and_time date/time date_&_time "
-    "time_(utc) timestamp_(utc) datetime_(utc) date_time_(utc) date_and_time_(utc)",
+    "time_(utc) timestamp_(utc) datetime_(utc) date_time_(utc) date_and_time_(utc) exec_date",
     "date": "date day trade_date dates as_of_date",
     "ms_of_day": "ms_of_day",
     "exchange_time": "ts_event exchange_time exchange_timestamp exchange_ts",
@@ -32,6 +32,7 @@ _USUAL = {
     "price": "price trade_price last_price last px",
     "size": "size trade_size last_size quantity qty volume vol",
     "side": "side aggressor aggressor_side taker_side",
+    "trade_id": "trade_id tradeid exec_id execution_id id",
     "bid": "bid_px_00 bid bid_price bidprice bid_px best_bid",
     "ask": "ask_px_00 ask ask_price askprice ask_px best_ask offer offer_price",
     "bid_size": "bid_sz_00 bid_size bidsize bid_sz bid_qty bid_quantity",
@@ -47,8 +48,11 @@ _USUAL = {
     "published": "published published_at publication_time",
 }
 _EXPECTED = {name for names in _USUAL.values() for name in names.split() if len(name) > 1}
-# Prices are stored in int64 nanounits, and a float holds them exactly only up to here.
-_LARGEST_PRICE = 9e6
+# The roles that a source's `only` leaves unread.
+_UNREAD = {"quotes": ("price", "size", "side", "trade_id"), "trades": ("bid", "ask", "bid_size", "ask_size")}
+# Prices are stored in int64 nanounits, and a bid and an ask must be added with room to spare.
+_LARGEST_PRICE = 2e9
+_LARGEST_SIZE = 2**53
 LATEST = 7_258_118_400 * 10**9  # 2200
 # What Databento writes for a time that it does not know.
 _UNDEFINED_TIME = str(2**64 - 1)
@@ -77,6 +81,8 @@ class Columns:
         free = set(self.names) - set(stated.values())
         usual = {role: [name for name in names.split() if name in free] for role, names in _USUAL.items()}
         self.roles = {role: names[0] for role, names in usual.items() if names} | stated
+        for role in _UNREAD[source.only] if source.only else ():
+            self.roles.pop(role, None)
         if "index" in free and not self.roles.keys() & {"time", "date", "ms_of_day"}:
             self.roles["time"] = "index"  # The nameless first column that pandas writes.
 
@@ -182,24 +188,33 @@ class Columns:
             )
         return symbols
 
-    def prices(self, table: Table, role: str, *, missing: bool = False, may_be_raw: bool = False) -> NDArray:
-        """In units of 1e-9. `may_be_raw`: Databento's tables may hold those units already."""
+    def _numbers(self, table: Table, role: str, *, missing: bool) -> pl.Series:
         column = self.roles[role]
         if table.frame[column].dtype == pl.Float32:
-            # Its shortest spelling is the price that was meant: 1.17035, not 1.17034996.
+            # Its shortest spelling is the number that was meant: 1.17035, not 1.17034996.
             table = replace(table, frame=table.frame.cast({column: pl.String}))
-        values = table.numbers(column, missing=missing)
+        return table.numbers(column, missing=missing)
+
+    def prices(self, table: Table, role: str, *, missing: bool = False, may_be_raw: bool = False) -> NDArray:
+        """In units of 1e-9. `may_be_raw`: Databento's tables may hold those units already."""
+        column, values = self.roles[role], self._numbers(table, role, missing=missing)
         if may_be_raw:
             values = values.set((values > 9e18).fill_null(False), None)
         raw = may_be_raw and (values.abs() >= 1e6).any() and (values == values.floor()).all()
         scaled = values if raw else values * PRICE_SCALE
         table.refuse(scaled.abs() > _LARGEST_PRICE * PRICE_SCALE, column, "is too large for a price")
-        return scaled.round().cast(pl.Int64).fill_null(UNDEFINED_PRICE).to_numpy()
+        units = scaled.round().cast(pl.Int64)
+        if not raw and (large := (values.abs() >= 1e6).fill_null(False)).any():
+            # A float is right to 15 digits, which here are five decimals. The rest would be noise.
+            units = ((values * 10**5).round().cast(pl.Int64) * (PRICE_SCALE // 10**5)).zip_with(large, units)
+        return units.fill_null(UNDEFINED_PRICE).to_numpy()
 
-    def sizes(self, table: Table, role: str) -> NDArray[np.int64]:
+    def sizes(self, table: Table, role: str) -> NDArray[np.float64]:
         """Zero where the cell is empty or there is no such column."""
         if not self.has(role):
-            return np.zeros(len(table), np.int64)
-        sizes = table.integers(self.roles[role], missing=True).fill_null(0)
-        table.refuse(~sizes.is_between(0, 2**32 - 1), self.roles[role], "is negative or too large for a size")
+            return np.zeros(len(table))
+        sizes = self._numbers(table, role, missing=True).fill_null(0)
+        table.refuse(
+            ~sizes.is_between(0, _LARGEST_SIZE), self.roles[role], "is negative or too large for a size"
+        )
         return sizes.to_numpy()

@@ -6,11 +6,13 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
-from sigmabench.market.readers.dbn_records import SIZES
+from sigmabench.market.readers.dbn_records import SIZES, UNDEFINED_PRICE
 from sigmabench.market.readers.faults import BadFile
+from sigmabench.season.model import PRICE_SCALE
 
 Kind: TypeAlias = Literal["ticks", "minute_bars", "daily"]
 FOREVER = 2**63 - 1
+_LARGEST_PRICE = 9_000_000 * PRICE_SCALE
 
 
 class Listing(NamedTuple):
@@ -50,12 +52,14 @@ def clock(records: NDArray) -> NDArray:
 
 
 def require_whole(path: Path, records: NDArray) -> None:
-    """Refuse a table's sizes where the season would have to round them."""
-    for name in SIZES.intersection(records.dtype.names or ()):
-        sizes = records[name]
-        if sizes.dtype.kind == "f" and ((sizes != sizes.round()) | (sizes >= 2**32)).any():
-            raise BadFile(
-                path,
-                "has sizes that are not whole numbers below 2^32; "
-                "if they are right, set `fractional = true` on the season's contract",
-            )
+    """Refuse a table that does not fit a season of whole sizes, whose values are summed as integers."""
+    names = set(records.dtype.names or ())
+    sizes = [records[name] for name in names & SIZES if records[name].dtype.kind == "f"]
+    if not sizes:
+        return
+    advice = "if they are right, set `fractional = true` on the season's contract"
+    if any(((column != column.round()) | (column >= 2**32)).any() for column in sizes):
+        raise BadFile(path, f"has sizes that are not whole numbers below 2^32; {advice}")
+    prices = (records[name] for name in names & {"price", "bid_px_00", "ask_px_00", "high"})
+    if any(((column > _LARGEST_PRICE) & (column != UNDEFINED_PRICE)).any() for column in prices):
+        raise BadFile(path, f"has prices above 9,000,000; {advice}")

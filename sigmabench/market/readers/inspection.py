@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sigmabench.market.readers.adapters import open_file
 from sigmabench.market.readers.bar_length import of_one_minute
 from sigmabench.market.readers.daily import read_daily_file
-from sigmabench.market.readers.dbn_records import LAST, UNDEFINED_PRICE
+from sigmabench.market.readers.dbn_records import LAST, UNDEFINED_PRICE, UNTIMED
 from sigmabench.market.readers.events import FOREVER, clock
 from sigmabench.market.readers.tabular import TableFile
 from sigmabench.season.sources import Source
@@ -35,6 +35,8 @@ def inspect_file(path: Path, source: Source) -> dict[str, Any]:
         batches = file.batches() if file.kind == "ticks" else of_one_minute(path, file.batches())
         for batch in batches:
             records = batch.records
+            if isinstance(file, TableFile) and file.kind == "ticks":
+                records = records[records["action"] != UNTIMED]
             counts.update(_ticks(records) if file.kind == "ticks" else _bars(records), records=len(records))
             times = clock(records)
             first, last = int(times.min(initial=first)), int(times.max(initial=last))
@@ -45,11 +47,16 @@ def inspect_file(path: Path, source: Source) -> dict[str, Any]:
         "file": str(path),
         "format": file.format,
         "kind": file.kind,
-        **{name: int(counts[name]) for name in COUNTS},
+        **{name: plain_count(counts[name]) for name in COUNTS},
         "first": _written(first) if counts["records"] else None,
         "last": _written(last) if counts["records"] else None,
         "symbols": sorted(symbols),
     }
+
+
+def plain_count(count: float) -> float:
+    """A whole number as an int, and a sum of fractional sizes without the noise in its last digits."""
+    return int(count) if count == int(count) else float(f"{count:.14g}")
 
 
 def _written(ts: int) -> str:
@@ -57,7 +64,7 @@ def _written(ts: int) -> str:
 
 
 def _bars(records: NDArray) -> dict[str, int]:
-    return {"minute_bars": len(records), "volume": int(records["volume"].sum())}
+    return {"minute_bars": len(records), "volume": records["volume"].sum().item()}
 
 
 def _ticks(records: NDArray) -> dict[str, int]:
@@ -76,4 +83,4 @@ def _ticks(records: NDArray) -> dict[str, int]:
         "locked_quotes": two_sided & (bid == ask),
         "one_sided_quotes": ~two_sided,
     }
-    return {name: int(values.sum()) for name, values in counted.items()}
+    return {name: values.sum().item() for name, values in counted.items()}

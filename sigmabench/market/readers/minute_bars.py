@@ -10,7 +10,7 @@ from sigmabench.market.readers.adapters import open_file
 from sigmabench.market.readers.bar_length import of_one_minute
 from sigmabench.market.readers.columns import LATEST
 from sigmabench.market.readers.dbn_records import OFF_MARKET_PUBLISHER, UNDEFINED_PRICE
-from sigmabench.market.readers.events import Batch
+from sigmabench.market.readers.events import Batch, require_whole
 from sigmabench.market.readers.faults import BadFile
 from sigmabench.market.readers.symbols import Naming
 from sigmabench.market.series import BAR_PRICES, MINUTE_BARS
@@ -27,7 +27,7 @@ def read_minute_bars(season: Season, files: Iterable[VendorFile]) -> pl.DataFram
     calendar = Calendar(season)
     chosen = [file for file in files if file.kind == "minute_bars"]
     if not chosen:
-        return MINUTE_BARS.to_frame()
+        return _no_bars(season)
     bars = pl.concat([_front_bars(calendar, file).with_columns(file=i) for i, file in enumerate(chosen)])
     bars = bars.sort("ts", "contract", "file")
     same_minute = (pl.col("ts").diff() == 0) & (pl.col("contract").diff() == 0)
@@ -44,6 +44,10 @@ def read_minute_bars(season: Season, files: Iterable[VendorFile]) -> pl.DataFram
     return bars.with_columns(contract=names.gather(bars["contract"])).select(MINUTE_BARS.names())
 
 
+def _no_bars(season: Season) -> pl.DataFrame:
+    return MINUTE_BARS.to_frame().cast({"volume": pl.Float64 if season.fractional else pl.Int64})
+
+
 def _front_bars(calendar: Calendar, file: VendorFile) -> pl.DataFrame:
     adapter = open_file(file.path, file.source)
     if adapter.stamped is None:
@@ -53,7 +57,7 @@ def _front_bars(calendar: Calendar, file: VendorFile) -> pl.DataFrame:
             "on its source",
         )
     naming = Naming(calendar.season.contracts, file.path, file.source)
-    frames = [MINUTE_BARS.to_frame().cast({"contract": pl.Int64}).with_columns(trading=pl.lit(True))]
+    frames = [_no_bars(calendar.season).cast({"contract": pl.Int64}).with_columns(trading=pl.lit(True))]
     frames += [
         _select(calendar, file, naming, batch, MINUTE * (adapter.stamped == "end"))
         for batch in of_one_minute(file.path, adapter.batches())
@@ -68,6 +72,8 @@ def _front_bars(calendar: Calendar, file: VendorFile) -> pl.DataFrame:
 
 def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, lead: int) -> pl.DataFrame:
     records = batch.records
+    if not (fractional := calendar.season.fractional):
+        require_whole(file.path, records)
     starts = records["ts_event"].view(np.int64) - lead
     if starts.min() < 0 or starts.max() > LATEST:
         raise BadFile(file.path, "has bars that are not between 1970 and 2200")
@@ -102,6 +108,7 @@ def _select(calendar: Calendar, file: VendorFile, naming: Naming, batch: Batch, 
             "has a bar whose prices are not positive, or not between its low and high",
             f"the minute from {np.datetime64(int(starts[wrong][0]), 'ns')} UTC",
         )
-    columns = {name: records[name].astype(np.int64) for name in (*BAR_PRICES, "volume")}
+    columns = {name: records[name].astype(np.int64) for name in BAR_PRICES}
+    columns["volume"] = records["volume"].astype(np.float64 if fractional else np.int64)
     trading = np.searchsorted(edges, starts, side="right") % 2 == 1
     return pl.DataFrame({"contract": position[kept], "ts": starts + MINUTE, **columns, "trading": trading})

@@ -10,7 +10,6 @@ import numpy as np
 from sigmabench.market.readers.adapters import open_file
 from sigmabench.market.readers.events import FOREVER, Kind, clock
 from sigmabench.market.readers.faults import AmbiguousTimes
-from sigmabench.market.readers.symbols import UNNAMED, parse_symbol
 from sigmabench.season.sources import Source
 
 # A file this short is read to its end, checksum included, before any session of it is used.
@@ -46,6 +45,5 @@ def outline(path: Path, source: Source) -> Outline:
                 rises, falls = rises or bool((steps > 0).any()), falls or bool((steps < 0).any())
         order = "ascending" if not falls else "mixed" if rises else "descending"
         span = span or (min(low, high + 1), high + 1)
-    symbols = {listing.symbol for listing in file.listings}
-    outrights = sorted(symbol for symbol in symbols if symbol == UNNAMED or parse_symbol(symbol))
-    return Outline("ticks", *span, file.span is not None, order, outrights, file.holds)
+    symbols = sorted({listing.symbol for listing in file.listings})
+    return Outline("ticks", *span, file.span is not None, order, symbols, file.holds)

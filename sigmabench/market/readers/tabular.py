@@ -1,6 +1,6 @@
 """Trades, quotes and minute bars in CSV or Parquet files with ordinary headers."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sigmabench.market.readers.columns import Columns
 from sigmabench.market.readers.daily import is_daily
-from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_PRICE, for_tables
+from sigmabench.market.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_PRICE, UNTIMED, for_tables
 from sigmabench.market.readers.events import Adapter, Batch, Kind, Listing
 from sigmabench.market.readers.faults import BadFile, blaming
 from sigmabench.market.readers.symbols import UNNAMED
@@ -18,6 +18,7 @@ from sigmabench.market.series import BAR_PRICES
 from sigmabench.season.sources import Sides, Source
 from sigmabench.tables import Table
 
+_NUMBERS = ("price", "bid", "ask", *BAR_PRICES, "size", "bid_size", "ask_size", "volume")
 _PLAIN_WORDS = Sides(buy=("buy", "buyer", "bought"), sell=("sell", "seller", "sold"), unknown=("unknown",))
 
 
@@ -71,14 +72,26 @@ class TableFile:
         roles = self.columns.roles
         hints: dict[str, type[pl.DataType]] = dict.fromkeys(self.extra_columns, pl.Int64)
         hints.pop("action", None)
-        hints |= {roles[role]: pl.Float64 for role in ("price", "bid", "ask", *BAR_PRICES) if role in roles}
-        hints |= {roles[r]: pl.Int64 for r in ("size", "bid_size", "ask_size", "volume") if r in roles}
+        hints |= {roles[role]: pl.Float64 for role in _NUMBERS if role in roles}
+        records, marked = np.empty(0), 0
         for table in self.columns.tables(self.extra_columns, dtypes=hints):
             if len(table):
                 with blaming(self.path, "has a value that cannot be read"):
                     records = self.ticks(table) if self.kind == "ticks" else self.bars(table)
                     self.identify(table, records)
-                yield Batch(records, self.listings)
+                untimed, marked = self.columns.untimed_lines[marked:], len(self.columns.untimed_lines)
+                places = np.searchsorted(table.lines.to_numpy(), untimed).tolist()
+                yield Batch(self._with_stand_ins(records, places), self.listings)
+        if (left := len(self.columns.untimed_lines) - marked) and len(records):
+            yield Batch(self._with_stand_ins(records[-1:], [1] * left)[1:], self.listings)
+
+    def _with_stand_ins(self, records: NDArray, places: Sequence[int]) -> NDArray:
+        """A tick without a time is counted with the row before it, so a marked copy of that row stands in."""
+        if self.kind != "ticks" or not len(places):
+            return records
+        stand_ins = records[np.maximum(np.array(places) - 1, 0)]
+        stand_ins["action"], stand_ins["flags"] = UNTIMED, 0
+        return np.insert(records, places, stand_ins)
 
     def identify(self, table: Table, records: NDArray) -> None:
         """Number the symbols in the order in which they first appear."""
@@ -95,11 +108,11 @@ class TableFile:
         return self.columns.times(table, role)
 
     def bars(self, table: Table) -> NDArray:
-        records = np.zeros(len(table), OHLCV)
+        records = np.zeros(len(table), for_tables(OHLCV))
         records["ts_event"] = self.times(table)
         for role in BAR_PRICES:
             records[role] = self.columns.prices(table, role, may_be_raw=self.may_be_raw)
-        table.integers(self.columns.roles["volume"])  # Refuses an empty cell.
+        table.numbers(self.columns.roles["volume"])  # Refuses an empty cell.
         records["volume"] = self.columns.sizes(table, "volume")
         return records
 
@@ -137,7 +150,7 @@ class TableFile:
         traded = sized | (priced & ~quoted) | (not columns.has("bid"))
         if columns.has("price"):
             table.refuse(pl.Series(traded & ~priced), columns.roles["price"], "is not a trade's price")
-            empty = table.integers(columns.roles["size"], missing=True).is_null()
+            empty = table.numbers(columns.roles["size"], missing=True).is_null()
             table.refuse(pl.Series(traded) & empty, columns.roles["size"], "is not a trade's size")
         records["action"] = np.where(traded, ord("T"), ord("M"))
         records["flags"] = np.where(quoted | ~traded, LAST, 0)
