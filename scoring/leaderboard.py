@@ -1,6 +1,7 @@
 """The leaderboard: run cards, gathered by task, track and entrant. It knows no market."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -35,7 +36,7 @@ def _rank(board: list[dict[str, Any]], column: str, cost: Callable[[Card], Any])
     """Equal values share a rank."""
     costs = sorted(value for value in map(cost, board) if value is not None)
     for row in board:
-        row[column] = None if cost(row) is None else costs.index(cost(row)) + 1
+        row[column] = None if cost(row) is None else bisect_left(costs, cost(row)) + 1
 
 
 def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:

@@ -2,10 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
@@ -15,10 +15,25 @@ from sigmabench.records.hashing import canonical, hash_value
 from sigmabench.records.heads import Head, Heads
 from sigmabench.records.schema import Schema
 
+if TYPE_CHECKING:
+    from alembic.operations import Operations
+
 GENESIS = "0" * 64
+# SQLite takes 32,766 in one statement.
+_MOST_PARAMETERS = 30_000
+
+
+def _index_runs(op: "Operations") -> None:
+    RUNS.create(connection := op.get_bind())
+    for row in connection.execute(EVENTS.select().where(EVENTS.c.kind == "run_started")).all():
+        _index_run(connection, Event(*row))
+
 
 # Version 2 has amendments. The first release would overlook them, and its check of the version stops it.
-SCHEMA = Schema("ledger", {1: lambda op: op.create_index("events_by_kind", "events", ["season", "kind"])})
+SCHEMA = Schema(
+    "ledger", {1: lambda op: op.create_index("events_by_kind", "events", ["season", "kind"]), 2: _index_runs}
+)
+_WITH_RUNS = 3
 EVENTS = sa.Table(
     "events",
     SCHEMA.tables,
@@ -32,6 +47,16 @@ EVENTS = sa.Table(
     sa.Column("hash", sa.Text, nullable=False),
     sa.Index("events_by_run", "season", "run"),
     sa.Index("events_by_kind", "season", "kind"),
+)
+# It repeats the `run_started` events, so that an entrant's runs are found without reading the season.
+RUNS = sa.Table(
+    "run_index",
+    SCHEMA.tables,
+    sa.Column("season", sa.Text, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True, autoincrement=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("run", "task", "track", "owner")),
+    sa.Index("runs_by_owner", "season", "owner", "task", "track", "seq"),
+    sa.Index("runs_by_board", "season", "task", "track", "seq"),
 )
 
 
@@ -56,6 +81,12 @@ class Event(NamedTuple):
         return hash_value(self[:-1])
 
 
+def _index_run(connection: sa.Connection, started: Event) -> None:
+    data = started.data
+    place = {"task": data["task"], "track": data["track"], "owner": data["entrant"].casefold()}
+    connection.execute(RUNS.insert().values(season=started.season, seq=started.seq, run=started.run, **place))
+
+
 class Chain:
     """One season's events, within one transaction."""
 
@@ -67,8 +98,30 @@ class Chain:
 
     def events(self, run: str | None = None) -> list[Event]:
         """All events, or those of one run together with those of the whole season."""
-        query = self._select if run is None else self._select.where(EVENTS.c.run.in_(("", run)))
-        return [Event(*row) for row in self.connection.execute(query.order_by(EVENTS.c.seq))]
+        return self._read(self._select) if run is None else self.of_runs([run])
+
+    def of_runs(self, runs: Collection[str]) -> list[Event]:
+        """The events of these runs, together with those of the whole season."""
+        if len(names := {"", *runs}) > _MOST_PARAMETERS:
+            return [event for event in self.events() if event.run in names]
+        return self._read(self._select.where(EVENTS.c.run.in_(names)))
+
+    def runs_of(self, entrants: Collection[str]) -> list[str]:
+        owners = [entrant.casefold() for entrant in entrants]
+        query = sa.select(RUNS.c.run).where(RUNS.c.season == self.season, RUNS.c.owner.in_(owners))
+        return list(self.connection.scalars(query))
+
+    def count_runs(self, task: str) -> int:
+        query = sa.select(sa.func.count()).where(RUNS.c.season == self.season, RUNS.c.task == task)
+        return self.connection.execute(query).scalar_one()
+
+    def newest(self, most: int, after: int = 0) -> list[Event]:
+        """The last `most` events, as far as they come after row `after`."""
+        return self._read(self._select.where(EVENTS.c.seq > after).order_by(EVENTS.c.seq.desc()).limit(most))
+
+    def _read(self, query: sa.Select[Any]) -> list[Event]:
+        # Sorted here: asked for the order, SQLite walks the whole season and leaves the index of runs unused.
+        return sorted(Event(*row) for row in self.connection.execute(query))
 
     def holds(self, head: Head) -> bool:
         row = self.connection.execute(self._select.where(EVENTS.c.seq == head.seq)).first()
@@ -84,6 +137,8 @@ class Chain:
         event = Event(self.season, seq, _after(last), kind, run, canonical(data), previous, "")
         self.appended = event = event._replace(hash=event.due_hash)
         self.connection.execute(EVENTS.insert().values(tuple(event)))
+        if kind == "run_started":
+            _index_run(self.connection, event)
         return event
 
     def _last(self) -> Event | None:
@@ -110,6 +165,13 @@ class Ledger:
     def events(self, season: str, run: str | None = None) -> list[Event]:
         with self.reading(season) as chain:
             return chain.events(run) if chain else []
+
+    def of_entrants(self, season: str, entrants: Collection[str]) -> list[Event]:
+        """The events of at least these entrants' runs, together with those of the whole season."""
+        with self.reading(season) as chain:
+            if chain and self._version and self._version >= _WITH_RUNS:
+                return chain.of_runs(chain.runs_of(entrants))
+            return chain.events() if chain else []
 
     @contextmanager
     def reading(self, season: str) -> Iterator[Chain | None]:

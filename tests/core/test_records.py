@@ -96,3 +96,26 @@ def test_a_lease_has_one_holder(ledger):
         assert (first, second, other) == (True, False, True)
     with ledger.lease("x", wait=False) as again:
         assert again
+
+
+def test_an_entrants_runs_are_found_before_and_after_the_ledger_gains_its_index(tmp_path):
+    def opened():
+        return Ledger(f"sqlite:///{tmp_path / 'ledger.sqlite'}", tmp_path / "locks")
+
+    def start(run, entrant):
+        opened().append("s", "run_started", run, task="E1", track="t", entrant=entrant)
+
+    def found():
+        return [event.run for event in opened().of_entrants("s", ["STRASSE"])]
+
+    opened().append("s", "window_closed")
+    start("a", "Straße")
+    start("b", "bob")
+    with sqlite3.connect(tmp_path / "ledger.sqlite") as database:
+        database.executescript("DROP TABLE run_index; UPDATE ledger_format SET version = 2")
+    assert found() == ["", "a", "b"]
+    start("c", "strasse")
+    assert found() == ["", "a", "c"]
+    with opened().reading("s") as chain:
+        assert (chain.count_runs("E1"), chain.count_runs("H1")) == (3, 0)
+        assert [[event.seq for event in chain.newest(2, after)] for after in (0, 3)] == [[3, 4], [4]]
