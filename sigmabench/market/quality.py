@@ -129,6 +129,14 @@ def _crossed_quotes(cell: _Cell) -> Faults:
         yield "warning", f"the vendor doubts the book in {count:,} quotes"
 
 
+def _stranded_quotes(cell: _Cell) -> Faults:
+    """Each change of the book ends in a quote with Databento's LAST flag, so that it reaches the tape."""
+    if count := cell.record.get("stranded_quotes"):
+        total = count + cell.record["quotes"]
+        message = f"{count:,} of {total:,} changes of the book never end in a valid quote with the LAST flag"
+        yield _by_share(count, total, 0.01), f"{message}, and are lost; were records filtered out?"
+
+
 def _off_tick_prices(cell: _Cell) -> Faults:
     """Prices lie on the contract's tick, are not rounded more coarsely, and trades are near the quotes."""
     record, tick = cell.record, cell.contract.tick
@@ -186,6 +194,7 @@ _CHECKS: dict[str, Callable[[_Cell], Faults]] = {
     "overlapping_files": _overlapping_files,
     "stray_rows": _stray_rows,
     "crossed_quotes": _crossed_quotes,
+    "stranded_quotes": _stranded_quotes,
     "off_tick_prices": _off_tick_prices,
     "ticks_in_break": _ticks_in_break,
     "aggressor_side": _aggressor_side,

@@ -6,14 +6,16 @@ from typing import Any, TypeAlias
 import numba
 import numpy as np
 
-from sigmabench.market.calendar import SECOND, Session
-from sigmabench.market.readers.routing import OTHER_MONTH, REASONS, Rows
+from sigmabench.market.calendar import MILLISECOND, SECOND, Session
+from sigmabench.market.readers.routing import OTHER_MONTH, REASONS, UNFINISHED, Notes, Rows
 from sigmabench.market.tape import Int64, Quotes, Sizes, Trades
 from sigmabench.season.model import Contract
 
 Spans: TypeAlias = list[tuple[int, int]]
 # A trade is far from the book if it is outside by this share of the price.
 FAR = 0.02
+# The records of one exchange event arrive within this time, even if it takes several packets.
+LONGEST_EVENT = 10 * MILLISECOND
 
 
 @numba.njit(cache=True, nogil=True)
@@ -56,6 +58,13 @@ def _longest_silence(session: Session, ts: Int64) -> int:
     return int(longest)
 
 
+def _stranded(quotes: Quotes, notes: Notes) -> int:
+    """Updates without the LAST flag that no valid quote follows in time to end their event."""
+    updates = notes.ts[notes.reason == UNFINISHED]
+    before, after = quotes.ts.searchsorted(updates), quotes.ts.searchsorted(updates + LONGEST_EVENT, "right")
+    return int((before == after).sum())
+
+
 def _uncovered(session: Session, spans: Spans) -> int:
     """The session's trading time that lies in none of the spans."""
     missing = 0
@@ -85,6 +94,7 @@ def measure(contract: Contract, session: Session, rows: Rows, spans: list[Spans]
         "sell_volume": _volume(trades.size[trades.side < 0]),
         **dict(zip(REASONS, np.bincount(notes.reason, minlength=len(REASONS)).tolist(), strict=True)),
         "other_month_volume": _volume(notes.size[notes.reason == OTHER_MONTH]),
+        "stranded_quotes": _stranded(quotes, notes),
         "off_tick_prices": sum(wrong for wrong, _ in grids),
         "price_step": math.gcd(*(step for _, step in grids)),
         "sides_agreeing": agree,
