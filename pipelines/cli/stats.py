@@ -44,9 +44,16 @@ _SEEDS_SHOWN = 20
     default=None,
     help="Gate: the interval of the gain over the incumbent is above 0. [default: on with --incumbent]",
 )
+@click.option("--ope-lower-bound", type=float, help="The low end of your own off-policy estimate.")
+@click.option("--min-ope-lower-bound", type=float, help="Gate: that bound. It fails if none is given.")
 @command
 def stats(
-    returns: Path, columns: tuple[str, ...], incumbent: Path | None, date_order: str | None, **options: Any
+    returns: Path,
+    columns: tuple[str, ...],
+    incumbent: Path | None,
+    date_order: str | None,
+    ope_lower_bound: float | None,
+    **options: Any,
 ) -> Output:
     """Run the evaluation battery and its gates on a CSV or Parquet file of returns.
 
@@ -59,7 +66,7 @@ def stats(
     config = BatteryConfig(**{name: value for name, value in options.items() if value is not None})
     runs = read_returns(returns, columns=columns, compound=config.compound, date_order=date_order)
     rival = read_returns(incumbent, compound=config.compound, date_order=date_order) if incumbent else None
-    report = run_battery(runs, config, incumbent=rival)
+    report = run_battery(runs, config, incumbent=rival, ope_lower_bound=ope_lower_bound)
     return Output(report, lambda: _show(report, 1 - config.alpha), failed=not report["passed"])
 
 
@@ -115,6 +122,9 @@ def _show(report: dict[str, Any], confidence: float) -> None:
     failed = [gate["gate"] for gate in gates if not gate["passed"]]
     if len(seeds) == 1 and "require_ci_positive" in failed:
         click.echo("One seed gives no interval. Add seeds, or pass --no-require-ci-positive.")
+    if unrated := [row["seed"] for row in seeds if row["metrics"]["sharpe"] is None]:
+        names = cell(unrated[:_SEEDS_SHOWN])
+        click.echo(f"No Sharpe ratio, as the returns are too few or all but constant: {names}")
     click.echo("passed" if report["passed"] else f"failed: {', '.join(failed)}")
 
 

@@ -46,6 +46,7 @@ class BatteryConfig:
     max_pbo: float | None = None
     min_regime_sharpe: float | None = None
     require_separated: bool | None = None  # None: whenever there is an incumbent
+    min_ope_lower_bound: float | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -77,8 +78,12 @@ def run_battery(
     config: BatteryConfig | None = None,
     *,
     incumbent: Runs | Mapping[Any, ArrayLike] | ArrayLike | None = None,
+    ope_lower_bound: float | None = None,
 ) -> dict[str, Any]:
-    """The report, as JSON values, with the gates' outcomes. All randomness comes from `config.seed`."""
+    """The report, as JSON values, with the gates' outcomes. All randomness comes from `config.seed`.
+
+    `ope_lower_bound` is the low end of the caller's own off-policy estimate. It is reported as given.
+    """
     config = config or BatteryConfig()
     runs = _as_runs(returns)
     series = runs.series()
@@ -101,6 +106,7 @@ def run_battery(
         "pbo": overfit_probability(shared, _blocks_that_fit(config.blocks, len(shared))),
         "regimes": _regimes(runs, config, for_regimes),
         "incumbent": None,
+        "ope": None if ope_lower_bound is None else {"headline": {"lo": number_or_none(ope_lower_bound)}},
     }
     if incumbent is not None:
         report["incumbent"] = compare_to_incumbent(
@@ -137,6 +143,7 @@ def evaluate_gates(report: Mapping[str, Any], config: BatteryConfig) -> list[Cla
         ("max_pbo", read("pbo"), "<=", config.max_pbo),
         ("min_regime_sharpe", min(by_regime) if known else None, ">=", config.min_regime_sharpe),
         ("require_separated", read("incumbent", "lo"), ">", 0 if separate else None),
+        ("min_ope_lower_bound", read("ope", "headline", "lo"), ">=", config.min_ope_lower_bound),
     )
     return [clause(*gate) for gate in gates if gate[-1] is not None]
 

@@ -16,7 +16,7 @@ from sigmabench.tables.numbers import without_missing
 
 MAX_CELLS = 100_000_000
 
-_DATES = ("timestamp", "datetime", "date_time", "date", "ts", "time", "session")
+_DATES = ("timestamp", "datetime", "date_time", "date_and_time", "date", "ts", "time", "session")
 _PERIODS = (*_DATES, "period", "step", "t", "day", "week", "month", "year", "index", "unnamed:_0")
 _SEEDS = ("seed", "run", "strategy", "trial")
 _RETURNS = ("return", "returns", "ret", "pnl", "value")

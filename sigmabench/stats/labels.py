@@ -1,5 +1,8 @@
 """Labels that span time, and how much they overlap."""
 
+import datetime as dt
+from enum import Enum
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,16 +12,22 @@ from sigmabench.stats.inputs import Floats
 Integers = NDArray[np.int64]
 
 
-def label_spans(starts: ArrayLike, ends: ArrayLike) -> tuple[Integers, Integers]:
-    """Bar numbers or integer times as they are, and datetime64 as nanoseconds. Ends are inclusive."""
-    if (np.asarray(starts).dtype.kind == "M") != (np.asarray(ends).dtype.kind == "M"):
-        raise BadInput("starts and ends must both be datetime64, or both whole numbers")
-    first, last = _instants(starts, "starts"), _instants(ends, "ends")
+class Scale(Enum):
+    NUMBERS = "whole numbers"
+    PLAIN_TIMES = "times without a zone"
+    ZONED_TIMES = "times with a zone"
+
+
+def label_spans(starts: ArrayLike, ends: ArrayLike) -> tuple[Integers, Integers, Scale]:
+    """Bar numbers or integer times as they are, and dates or times as nanoseconds. Ends are inclusive."""
+    (first, scale), (last, end_scale) = _instants(starts, "starts"), _instants(ends, "ends")
+    if scale != end_scale:
+        raise BadInput(f"starts and ends must both be of one kind, not {scale.value} and {end_scale.value}")
     if len(first) != len(last):
         raise BadInput(f"there are {len(first)} starts and {len(last)} ends")
     if (last < first).any():
         raise BadInput(f"label {np.argmax(last < first)} ends before it starts")
-    return first, last
+    return first, last, scale
 
 
 def uniqueness(starts: ArrayLike, ends: ArrayLike) -> Floats:
@@ -26,7 +35,7 @@ def uniqueness(starts: ArrayLike, ends: ArrayLike) -> Floats:
 
     With bar numbers every bar weighs the same, and with times every nanosecond.
     """
-    first, last = label_spans(starts, ends)
+    first, last, _ = label_spans(starts, ends)
     edges, index = np.unique(np.concatenate([first, last + 1]), return_inverse=True)
     opens, closes = index[: len(first)], index[len(first) :]
     alive = np.cumsum(np.bincount(opens, minlength=len(edges)) - np.bincount(closes, minlength=len(edges)))[
@@ -38,13 +47,24 @@ def uniqueness(starts: ArrayLike, ends: ArrayLike) -> Floats:
     return (wholes[closes] - wholes[opens] + (rests[closes] - rests[opens])) / (last + 1 - first)
 
 
-def _instants(values: ArrayLike, name: str) -> Integers:
+def _instants(values: ArrayLike, name: str) -> tuple[Integers, Scale]:
     array = np.asarray(values)
+    # polars hands numpy its zoned times in UTC, and pandas hands it objects.
+    zoned = {getattr(getattr(values, "dtype", None), "time_zone", None) is not None}
+    if array.ndim == 1 and array.dtype == object and all(isinstance(value, dt.date) for value in array):
+        import pandas as pd
+
+        zoned = {getattr(value, "tzinfo", None) is not None for value in array if value is not pd.NaT}
+        if len(zoned) > 1:
+            raise BadInput(f"some of {name} have a time zone and some have none")
+        array = pd.to_datetime(array, utc=True).tz_localize(None).to_numpy()
     kind = array.dtype.kind
     if array.ndim == 1 and kind == "M" and not np.isnat(array).any():
-        return array.astype("datetime64[ns]").view(np.int64)
+        return array.astype("datetime64[ns]").view(np.int64), Scale.ZONED_TIMES if any(
+            zoned
+        ) else Scale.PLAIN_TIMES
     if array.ndim == 1 and (
         kind in "iu" or (kind == "f" and np.isfinite(array).all() and not (array % 1).any())
     ):
-        return array.astype(np.int64)
-    raise BadInput(f"{name} must be a list of whole numbers or of datetime64, with none missing")
+        return array.astype(np.int64), Scale.NUMBERS
+    raise BadInput(f"{name} must be a list of whole numbers or of dates or times, with none missing")

@@ -17,6 +17,8 @@ from sigmabench.stats.inputs import ROUNDING, check_count, check_level, floats, 
 
 # Any two values have skew 0 and kurtosis 1, and any three kurtosis 1.5: a shape needs four.
 MIN_PERIODS = 4
+# Returns this steady are a fixed yield. What spread they have comes from rounding the prices or the returns.
+LARGEST_RATIO = 10
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,12 @@ class SharpeEvidence:
 
 
 def sharpe_ratio(returns: ArrayLike) -> float | None:
-    """Mean over sample standard deviation (n − 1). None if too short, constant or not finite."""
+    """Mean over sample standard deviation (n − 1). None if too short, not finite or all but constant."""
     values = floats(returns, "returns")
-    return float(values.mean() / values.std(ddof=1)) if varies(values) else None
+    if not varies(values):
+        return None
+    ratio = float(values.mean() / values.std(ddof=1))
+    return ratio if abs(ratio) <= LARGEST_RATIO else None
 
 
 def probabilistic_sharpe(

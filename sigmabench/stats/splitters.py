@@ -12,7 +12,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from sigmabench.errors import BadInput
 from sigmabench.stats.inputs import check_count
-from sigmabench.stats.labels import label_spans
+from sigmabench.stats.labels import Scale, label_spans
 
 MAX_PATHS = 100
 
@@ -47,8 +47,8 @@ class CombinatorialPurgedCV(BaseCrossValidator):
                 f"{n_test_groups} of {n_groups} groups make {self.n_paths} paths, above the limit of "
                 f"{max_paths}. Use fewer groups, or raise max_paths."
             )
-        self._first, self._last = label_spans(starts, ends)
-        self._embargo = _embargo_length(embargo, np.asarray(starts).dtype.kind == "M")
+        self._first, self._last, scale = label_spans(starts, ends)
+        self._embargo = _embargo_length(embargo, scale != Scale.NUMBERS)
         self._group = _groups(self._first, self.n_groups)
 
     @property

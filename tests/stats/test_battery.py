@@ -20,6 +20,7 @@ ALL_GATES = BatteryConfig(
     max_pbo=1,
     min_regime_sharpe=-1,
     require_separated=True,
+    min_ope_lower_bound=0,
 )
 
 
@@ -33,7 +34,9 @@ def reasons(report):
 
 def test_the_report_holds_the_figures_of_its_parts():
     returns, regimes = seeds(), np.repeat(["calm", "stress"], [150, 50])
-    report = run_battery(Runs.of(returns, regimes=regimes), ALL_GATES, incumbent=seeds(0, seed=1))
+    report = run_battery(
+        Runs.of(returns, regimes=regimes), ALL_GATES, incumbent=seeds(0, seed=1), ope_lower_bound=0.1
+    )
     sharpes = returns.mean(axis=0) / returns.std(axis=0, ddof=1)
     assert [row["metrics"]["sharpe"] for row in report["per_seed"]] == approx(sharpes)
     assert report["aggregate"]["sharpe"]["iqm"] == approx(np.sort(sharpes)[1:4].mean())
@@ -42,12 +45,12 @@ def test_the_report_holds_the_figures_of_its_parts():
     best = stats.sharpe_evidence(returns[:, sharpes.argmax()], trial_sharpes=sharpes)
     assert report["dsr_probability"] == approx(best.deflated_sharpe, abs=1e-12)
     assert report["pbo"] == stats.overfit_probability(returns)
-    assert list(reasons(report).values()) == ["ok"] * 9
+    assert list(reasons(report).values()) == ["ok"] * 10
     assert report["aggregate"] == run_battery(returns)["aggregate"]
 
 
 def test_every_gate_fails_on_an_empty_report():
-    assert [gate.reason for gate in stats.evaluate_gates({}, ALL_GATES)] == ["missing_evidence"] * 9
+    assert [gate.reason for gate in stats.evaluate_gates({}, ALL_GATES)] == ["missing_evidence"] * 10
 
 
 @pytest.mark.parametrize("returns", [seeds(n=1), seeds(n=1) * np.ones(5)])
@@ -63,6 +66,42 @@ def test_one_seed_or_its_copies_are_not_an_interval(returns):
 def test_degenerate_returns_fail_without_invented_numbers(returns):
     report = json.loads(json.dumps(run_battery(returns, incumbent=returns), allow_nan=False))
     assert (report["dsr_probability"], report["pbo"], report["passed"]) == (None, None, False)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda b: b,
+        lambda b: b.round(2),
+        lambda b: b.astype(np.float32),
+        lambda b: 1e4 + (b[1] - b[0]) * np.arange(250)[:, None],
+    ],
+    ids=["exact", "in cents", "float32", "simple interest"],
+)
+def test_a_fixed_yield_is_no_evidence(tmp_path, stored):
+    balances = stored(1e4 * (1 + np.array([1e-4, 1.1e-4, 1.2e-4])) ** np.arange(250)[:, None])
+    pl.DataFrame(balances[1:] / balances[:-1] - 1).write_csv(tmp_path / "r.csv")
+    result = CliRunner().invoke(stats_command, [str(tmp_path / "r.csv"), "--json"])
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["best"]["sharpe"]) == (1, None)
+    assert reasons(report)["min_dsr_probability"] == "missing_evidence"
+
+
+@pytest.mark.parametrize(
+    ("bound", "reason"),
+    [
+        ("0.02", "ok"),
+        ("0.019", "below_threshold"),
+        *((bound, "missing_evidence") for bound in (None, "nan", "inf")),
+    ],
+)
+def test_the_gate_on_an_off_policy_bound_fails_closed(tmp_path, bound, reason):
+    pl.DataFrame(seeds()).write_csv(tmp_path / "r.csv")
+    given = ["--ope-lower-bound", bound] if bound else []
+    arguments = [str(tmp_path / "r.csv"), "--json", "--min-ope-lower-bound", "0.02", *given]
+    result = CliRunner().invoke(stats_command, arguments)
+    assert reasons(json.loads(result.stdout))["min_ope_lower_bound"] == reason
+    assert result.exit_code == (reason != "ok")
 
 
 def test_a_broken_seed_is_not_dropped():

@@ -2,6 +2,8 @@ from datetime import timedelta
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import scipy.stats
 from pytest import approx
@@ -98,3 +100,16 @@ def test_the_guard_at_a_hundred_paths(labels):
         stats.CombinatorialPurgedCV(*labels, n_groups=102)
     with pytest.raises(BadInput, match="ends before"):
         stats.PurgedKFold(*labels[::-1])
+
+
+@pytest.mark.parametrize("form", [lambda times: times, pd.Series, list, pl.Series])
+def test_times_with_a_zone_split_as_their_instants_do(form):
+    # The clocks go back on this night, so one hour of wall time comes twice.
+    starts = pd.date_range("2026-10-31 20:00", periods=30, freq="30min", tz="America/Chicago")
+    ends = (starts + pd.Timedelta(hours=1)).tz_convert("Asia/Tokyo")
+    zoned = stats.PurgedKFold(form(starts), form(ends), n_splits=3, embargo=pd.Timedelta(minutes=30))
+    counted = stats.PurgedKFold(np.arange(30), np.arange(30) + 2, n_splits=3, embargo=1)
+    for ours, expected in zip(zoned.split(), counted.split(), strict=True):
+        assert all(map(np.array_equal, ours, expected))
+    with pytest.raises(BadInput, match="times with a zone and times without"):
+        stats.PurgedKFold(form(starts), form(ends.tz_localize(None)))
