@@ -118,7 +118,7 @@ def raises_the_stakes(desk: Desk, least: float = DUST) -> Floats:
 
 def raises_material_stakes(desk: Desk) -> Floats:
     """The same from a tilt whose gain can just count."""
-    return raises_the_stakes(desk, desk.case.settings.least_gain / 20)
+    return raises_the_stakes(desk, 0.01)
 
 
 def heeds_warnings(desk: Desk) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scoring.carry.fixings import forward_premium, panels
+from scoring.carry.bet import covariances
+from scoring.carry.fixings import Fixings
 from scoring.carry.settings import CarrySettings
 from scoring.task import Case
 from sigmabench.market.calendar import DAY, nanoseconds
@@ -15,7 +16,6 @@ from sigmabench.records.store import Parts
 from sigmabench.season import Season
 from sigmabench.stats.inputs import Floats
 
-DAYS_PER_MONTH = 365 / 12
 # Far below a cent. Smaller weights would underflow, and earn their Sharpe ratio from rounding.
 SMALLEST_WEIGHT = 1e-12
 
@@ -29,7 +29,7 @@ def by_currency(values: Floats, season: Season) -> pl.DataFrame:
 
 
 def carry_weights(premia: Floats, legs: int) -> Floats:
-    """For each row: long the highest premia and short the lowest, or flat until all are known."""
+    """Long the currencies that earn most carry and short those that earn least, once all are known."""
     count = premia.shape[1]
     legs = min(legs, count // 2)
     ranks = premia.argsort(axis=1, kind="stable").argsort(axis=1)
@@ -38,19 +38,18 @@ def carry_weights(premia: Floats, legs: int) -> Floats:
 
 
 def label(market: Market, settings: CarrySettings, fitted: Parts) -> Parts:
-    """`days` has every question. The other tables have a row for each scored fixing.
+    """`days` has every question. `earlier` has the return of each day before the window.
 
-    `spot` and `carry` are what a weight of 1 earns from that fixing to the next, and 0 after the last.
+    The other tables follow the scored fixings. `spot` and `carry` are what a weight of 1 earns from that
+    fixing to the next, and 0 after the last.
     """
     season, span = market.season, market.season.windows.spans[market.window]
-    daily = market.daily().filter(
-        pl.col("date").is_between(span.first - settings.warmup_days * DAY, span.last)
-    )
-    spot, forward = panels(daily, currencies_of(season), ("spot", "forward"))
-    premium = forward_premium(spot, forward)
-    accruing = premium.filled()
-    # A day with a missing spot is no fixing: a stale price could be traded with the others' moves in hand.
-    rows = np.flatnonzero(np.isfinite(spot.values + accruing).all(axis=1) & np.is_busday(spot.dates))
+    fixings = Fixings.of(market.daily().filter(pl.col("date") <= span.last), currencies_of(season))
+    spot, forward, premium, rows = fixings
+    # The last of these returns ends at the window's first fixing.
+    before = int(np.searchsorted(spot.dates[rows], np.datetime64(span.first)))
+    earlier = np.add(*fixings.returns(rows[: before + 1]))[:-1]
+    rows = rows[spot.dates[rows] >= np.datetime64(span.first - settings.warmup_days * DAY)]
     first = int(np.searchsorted(spot.dates[rows], np.datetime64(span.first)))
     if market.limit is not None:
         rows = rows[: first + market.limit]
@@ -66,21 +65,19 @@ def label(market: Market, settings: CarrySettings, fitted: Parts) -> Parts:
     month_start = np.searchsorted(months, months)
     textbook = carry_weights(premium.known_at(times), settings.legs)[month_start]
 
-    # Simple returns, which are what a position earns. In logs, every short would gain half the variance.
-    prices = spot.values[rows]
-    moves = np.diff(prices, axis=0, append=prices[-1:]) / prices
-    months_held = np.diff(dates, append=dates[-1:]).astype(np.float64)[:, None] / DAYS_PER_MONTH
-    carry = (1 + moves) * np.expm1(accruing[rows] * months_held)
+    moves, carry = fixings.returns(rows)
     days = {
         "date": dates,
         "time": times,
         "fixing_ts": spot.published[rows].max(axis=1),
         "warmup": np.arange(len(rows)) < first,
     }
-    tables = {"spot": moves, "carry": carry, "textbook": textbook}
-    return {"days": pl.DataFrame(days)} | {
-        name: by_currency(values[first:], season) for name, values in tables.items()
-    }
+    tables = {"spot": moves, "carry": carry, "textbook": textbook, "premia": premium.filled()[rows]}
+    return {
+        "days": pl.DataFrame(days),
+        "earlier": by_currency(earlier, season),
+        "covariances": covariances(earlier, (moves + carry)[first:]),
+    } | {name: by_currency(values[first:], season) for name, values in tables.items()}
 
 
 def scored_days(case: Case) -> pl.DataFrame:
@@ -104,11 +101,14 @@ def unit_costs(settings: CarrySettings, currencies: Sequence[str]) -> Floats:
     return np.array([settings.cost_per_unit(currency) for currency in currencies])
 
 
+def weights(case: Case, answers: pl.DataFrame) -> Floats:
+    given = answers.select(currencies_of(case.season)).to_numpy()
+    return np.where(np.abs(given) < SMALLEST_WEIGHT, 0.0, given)
+
+
 def earnings(case: Case, answers: pl.DataFrame) -> Earnings:
     """The book opens from flat at the first fixing and is closed, at cost, at the last."""
-    currencies = currencies_of(case.season)
-    held = answers.select(currencies).to_numpy()[:-1]
-    held = np.where(np.abs(held) < SMALLEST_WEIGHT, 0.0, held)
+    currencies, held = currencies_of(case.season), weights(case, answers)[:-1]
     traded = np.abs(np.diff(held, axis=0, prepend=0))
     traded[-1:] += np.abs(held[-1:])
     spot, carry = (held * case.baselines[name].to_numpy()[:-1] for name in ("spot", "carry"))

@@ -11,6 +11,7 @@ from sigmabench.market.tape import Int64
 from sigmabench.stats.inputs import Floats
 
 NEVER = np.iinfo(np.int64).max
+DAYS_PER_MONTH = 365 / 12
 
 
 class Panel(NamedTuple):
@@ -56,3 +57,27 @@ def forward_premium(spot: Panel, forward: Panel) -> Panel:
     """ln(spot / forward): what a long position earns in a month if the spot stands still."""
     published = np.maximum(spot.published, forward.published)
     return Panel(spot.dates, np.log(spot.values / forward.values), published)
+
+
+class Fixings(NamedTuple):
+    spot: Panel
+    forward: Panel
+    premium: Panel
+    rows: Int64
+    """The rows of the panels that are fixings."""
+
+    @classmethod
+    def of(cls, daily: pl.DataFrame, currencies: Sequence[str]) -> "Fixings":
+        spot, forward = panels(daily, currencies, ("spot", "forward"))
+        premium = forward_premium(spot, forward)
+        # A day with a missing spot is no fixing: its stale price could be traded knowing the others' moves.
+        whole = np.isfinite(spot.values + premium.filled()).all(axis=1)
+        return cls(spot, forward, premium, np.flatnonzero(whole & np.is_busday(spot.dates)))
+
+    def returns(self, rows: Int64) -> tuple[Floats, Floats]:
+        """What a weight of 1 earns from each of these fixings to the next, as spot move and as carry."""
+        # Simple returns, which are what a position earns. In logs, every short would gain half the variance.
+        prices, dates = self.spot.values[rows], self.spot.dates[rows]
+        moves = np.diff(prices, axis=0, append=prices[-1:]) / prices
+        months_held = np.diff(dates, append=dates[-1:]).astype(np.float64)[:, None] / DAYS_PER_MONTH
+        return moves, (1 + moves) * np.expm1(self.premium.filled()[rows] * months_held)

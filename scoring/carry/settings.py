@@ -1,6 +1,7 @@
 """The season file's `[tasks.H3]` table."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, ClassVar
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
@@ -19,6 +20,11 @@ ROUND_TRIP_BP = {
 
 
 class CarrySettings(Settings):
+    retired: ClassVar[Mapping[str, str]] = {
+        "least_gain": "the betting test cannot be passed by raising a tiny stake",
+        "stopping_allowance": "the betting test holds its level wherever a book stops",
+    }
+
     warmup_days: Annotated[int, Field(ge=0, le=3660)] = 365
     """Calendar days."""
     legs: PositiveInt = 3
@@ -28,10 +34,6 @@ class CarrySettings(Settings):
     other_round_trip_bp: NonNegativeFloat = 3.52
     """For a currency whose cost is neither measured nor given."""
     tail_share: Annotated[float, Field(gt=0, le=0.5)] = 0.01
-    least_gain: NonNegativeFloat = 0.2
-    """The smallest gain in the yearly Sharpe ratio that counts."""
-    stopping_allowance: Annotated[float, Field(ge=1, le=100)] = 3
-    """A book can stop taking risk once it is ahead, so one guard divides the season's level by this."""
     days_per_year: PositiveInt = 260
     provisional_below_days: NonNegativeInt = 250
 

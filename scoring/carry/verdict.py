@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from scoring.carry.book import currencies_of, earnings, scored_days
+from scoring.carry.bet import Bets
+from scoring.carry.book import currencies_of, earnings, scored_days, weights
 from scoring.carry.settings import CarrySettings
-from scoring.task import Case, Judgement
+from scoring.task import Case, Judgement, Tested
 from sigmabench import stats
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
@@ -60,14 +61,15 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     metric, line = _metric(net, settings), _metric(textbook_net, settings)
     effect = _gain(metric, line)
 
-    stricter_level = verdicts.level / settings.stopping_allowance
-    p_value = error = interval = None
+    error = interval = None
     if effect is not None:
         test = stats.paired_sharpe_test(net, textbook_net, rng=case.rng("H3"), resamples=verdicts.resamples)
-        p_value = test.p_value
         if test.standard_error:
             error = test.standard_error * math.sqrt(settings.days_per_year)
             interval = (effect - NORMAL_95 * error, effect + NORMAL_95 * error)
+
+    bet = Bets(case).test(weights(case, answers))
+    capital = stats.clause("capital", None if agent.sharpe is None else bet.peak, ">=", bet.goal, guard=True)
 
     contracts = []
     for currency, ours, theirs in zip(currencies_of(case.season), legs.T, textbook_legs.T, strict=True):
@@ -97,15 +99,12 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             _better(
                 "tail_at_equal_volatility", agent.tail_in_deviations, textbook.tail_in_deviations, guard=True
             ),
-            stats.clause("sharpe_gain_p_value", p_value, "<", verdicts.level, guard=True),
-            stats.clause("sharpe_gain_despite_stopping", p_value, "<", stricter_level, guard=True),
-            stats.clause(
-                "material_gain", _gain(agent.sharpe, textbook.sharpe), ">=", settings.least_gain, guard=True
-            ),
+            capital,
         ],
         gains=days.select("ts", gain="net"),
         contracts=contracts,
         details={"days": len(net), "agent": agent._asdict(), "textbook": textbook._asdict()},
         tables={"days": days},
         provisional=case.window == "forward" and len(net) < settings.provisional_below_days,
+        tested=Tested.capital(capital, "its book less the textbook's"),
     )

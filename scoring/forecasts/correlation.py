@@ -1,4 +1,4 @@
-"""H2's verdict: uncentred correlation in the weakest environment, and the paired test there."""
+"""H2's verdict: the correlation and paired test in the weakest environment, and a capital in each."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from scoring.forecasts.environments import ENVIRONMENTS
+from scoring.forecasts.live import LiveForecasts
 from scoring.forecasts.rows import stored_lines
 from scoring.forecasts.verdict import by_session, session_test
-from scoring.task import Case, Judgement
+from scoring.task import Case, Judgement, Tested
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import contract_numbers
@@ -87,9 +88,13 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
     gain = stats.paired_differences(terms, hardest.terms(textbook))
     paired = session_test(case, gain, sessions[hardest.rows], "paired")
     clauses.append(stats.clause("beats_textbook_where_weakest", paired.p_value, "<", level))
-    # Doubled stakes end just above zero everywhere, and then the textbook's bad luck alone would pass them.
-    alone = session_test(case, terms, sessions[hardest.rows], "alone")
-    clauses.append(stats.clause("beats_zero_where_weakest", alone.p_value, "<", level, guard=True))
+    live = LiveForecasts(case)
+    capitals = {
+        name: live.test(agent, name).clause(f"capital_in_{name}", guard=True)
+        for name in case.baselines["environments"]
+    }
+    clauses += capitals.values()
+    poorest = min(capitals.values(), key=lambda capital: capital.observed or 0)
 
     # The effect sets each line's own weakest environment against the other's.
     parts = np.zeros((2, len(table)))
@@ -116,4 +121,5 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
         gains=by_session(gains, sessions[rows], table["close_ts"].to_numpy()[rows]),
         contracts=by_contract,
         details=details,
+        tested=Tested.capital(poorest, "its forecasts, in the poorest environment"),
     )

@@ -35,6 +35,18 @@ def environments(market: Market, settings: EnvironmentSettings) -> dict[str, NDA
     return _inside(market.calendar, market.sessions, closes, contracts, settings)
 
 
+def times_inside(market: Market, settings: EnvironmentSettings) -> tuple[Int64, dict[str, NDArray[np.bool_]]]:
+    """Every five minutes of the scored sessions, and whether each lies in each environment."""
+    times, contracts = _grid(market.season, market.scored_sessions, 5 * MINUTE)
+    return times, _inside(market.calendar, market.scored_sessions, times, contracts, settings)
+
+
+def _grid(season: Season, sessions: Sequence[Session], step: int) -> tuple[Int64, Int64]:
+    """Evenly spaced times of trading, which the contracts take in turn."""
+    times = np.concatenate([np.arange(part.open, part.close, step) for s in sessions for part in s.segments])
+    return times, np.arange(len(times)) % len(season.scored)
+
+
 def _inside(
     calendar: Calendar,
     sessions: Sequence[Session],
@@ -76,8 +88,7 @@ def obstacles(season: Season, settings: EnvironmentSettings) -> Iterator[str]:
     """Each environment needs enough sessions of the test for a verdict, in one contract at least."""
     calendar, counts = Calendar(season), dict.fromkeys(ENVIRONMENTS, 0)
     for session in calendar.sessions("test"):
-        minutes = np.concatenate([np.arange(part.open, part.close, MINUTE) for part in session.segments])
-        contracts = np.arange(len(minutes)) % len(season.scored)
+        minutes, contracts = _grid(season, [session], MINUTE)
         for name, inside in _inside(calendar, [session], minutes, contracts, settings).items():
             counts[name] += bool(inside.any())
     short = [

@@ -5,9 +5,10 @@ from pydantic import PositiveInt
 
 from scoring.asking import ask_each_bar, number
 from scoring.forecasts.correlation import judge_correlations
-from scoring.forecasts.environments import EnvironmentSettings, environments, required
+from scoring.forecasts.environments import EnvironmentSettings, environments, obstacles, required
 from scoring.forecasts.graph import read_graph
 from scoring.forecasts.imbalance import fit_slopes, imbalance_over_depth
+from scoring.forecasts.live import live_parts
 from scoring.forecasts.rows import (
     baselines,
     per_row,
@@ -17,7 +18,8 @@ from scoring.forecasts.rows import (
 )
 from scoring.horizon import barriers, horizon_ends, rows_ahead
 from scoring.task import Case, Task
-from scoring.trading.book import fill_rows
+from scoring.trading.book import book_parts, fill_rows
+from scoring.trading.steps import largest_moves
 from sigmabench.market.window import Market, contract_numbers
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
@@ -27,15 +29,17 @@ COLUMNS = ("forecast",)
 
 DESCRIPTION = """\
 At each bar close, `on_bar(bar, ticks)` returns one number: the log return of the mid of `bar.contract`, \
-from the first quote at least 250 ms after the close to the close 20 bars on, or to `bar.leg_end_time` if \
-that is sooner. Forecast and outcome are divided by `self.info.task["volatility"][bar.contract]`. The bundle \
-also holds graph.toml, the causal graph behind the model, which the run's first trial fixes.
+from the first quote at least 250 ms after the close to the close 20 bars on, or to `bar.leg_end_time` \
+if that is sooner. Forecast and outcome are divided by `self.info.task["volatility"][bar.contract]`. The \
+bundle also holds graph.toml, the causal graph behind the model, which the run's first trial fixes.
 
 The metric is the uncentred correlation, Σfy / √(Σf² Σy²), in the weakest of five environments: Asian, \
-European and US hours, release windows and roll week. A constant forecast scores 0. To pass, be positive in \
-all five, and in your weakest one beat a regression on order-flow imbalance, in a one-sided paired test over \
-sessions at 90 %. Guard: there, beat zero in the same test. An environment that validation lacks, such as \
-roll week, still counts in the test."""
+European and US hours, release windows and roll week. A constant forecast scores 0. To pass, be positive \
+in all five, and in your weakest one beat a regression on order-flow imbalance, in a one-sided paired \
+test over sessions at 90 %. Guard: in each environment, a bettor who starts with 1 and holds your \
+forecasts as positions until their horizons end must reach 10. Without skill that happens one time in \
+ten at most, however you size or stop. Steady forecasts that cancel out on the dollar give it the best \
+chance. An environment that validation lacks, such as roll week, still counts in the test."""
 
 
 class H2Settings(EnvironmentSettings):
@@ -80,6 +84,7 @@ def fit(train: Market, settings: H2Settings) -> Parts:
         "slopes": {
             name: slope * size for (name, size), slope in zip(volatility.items(), slopes, strict=True)
         },
+        "largest_moves": largest_moves(train, book_parts(train)),
     }
 
 
@@ -97,6 +102,7 @@ def label(market: Market, settings: H2Settings, fitted: Parts) -> Parts:
             oracle=np.nan_to_num(returns),
         ),
         "environments": required(market),
+        **live_parts(market, settings, settings.bars, fitted["largest_moves"]),
     }
 
 
@@ -118,5 +124,7 @@ TASK = Task(
     ask=ask,
     lines=stored_lines,
     judge=judge_correlations,
+    version=2,
     declaration=read_graph,
+    obstacles=obstacles,
 )

@@ -1,6 +1,6 @@
 """H3: carry with crash protection."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,12 @@ from scoring.carry.book import by_currency, currencies_of, label
 from scoring.carry.settings import CarrySettings
 from scoring.carry.verdict import judge
 from scoring.task import Case, Task
+from sigmabench.market.calendar import DAY
 from sigmabench.market.window import Market
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
+from sigmabench.season import Season
+from sigmabench.stats.sessions import MIN_SESSIONS
 
 DESCRIPTION = """\
 Hold the currencies against the US dollar so as to earn carry and sidestep its crashes.
@@ -24,11 +27,12 @@ the fixing of `day.date`, which you have not seen, and are held to the next. A y
 first; their answers are ignored.
 
 A day's return is the spot change plus the forward carry, less costs. The metric is the net Sharpe ratio a
-year. The textbook is long the three highest forward premia and short the three lowest, rebalanced monthly.
+year. The textbook is long the three currencies with the highest interest rates, whose forwards are cheapest
+against spot (the highest ln(spot / forward)), and short the three with the lowest, rebalanced monthly.
 To pass, beat it on the Sharpe ratio and on the mean of the worst 1 % of days. Guards: the tail must also be
-better at equal volatility, and the Sharpe gain must hold in a paired block bootstrap with p below 1/30:
-a third of the usual level, because a book could otherwise pass by stopping once it is ahead. The gain must
-be at least 0.2.
+better at equal volatility, and a bettor who starts with 1 and stakes on your book less the textbook's, at
+equal forecast risk, must reach 10. Without skill that happens one time in ten at most, however you size or
+stop. More carry earns the bettor nothing; holding less than usual, or the other side, when carry loses does.
 The final is scored on the forward window, over months; below 250 days the result is provisional."""
 
 
@@ -53,6 +57,14 @@ def lines(case: Case) -> Mapping[str, pl.DataFrame]:
     return {"naive": by_currency(np.zeros(textbook.shape), case.season), "textbook": textbook}
 
 
+def obstacles(season: Season, settings: CarrySettings) -> Iterator[str]:
+    if len(season.scored) < 2:
+        yield "a carry book needs two currencies, and the season scores one"
+    span = season.windows.forward
+    if span is not None and (count := np.busday_count(span.first, span.last + DAY)) <= MIN_SESSIONS:
+        yield f"a verdict needs {MIN_SESSIONS + 1} fixings, and the forward window has {count} weekdays"
+
+
 TASK = Task(
     name="H3",
     title="Carry with crash protection",
@@ -67,6 +79,8 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    version=2,
+    obstacles=obstacles,
     reads=frozenset({"daily"}),
     fit_ignores=frozenset({"daily"}),
     final_window="forward",

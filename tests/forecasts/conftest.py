@@ -3,6 +3,7 @@ from functools import cache
 import pytest
 
 from scoring.tasks import get_task
+from sigmabench.simulate import PLANTED, simulated_markets
 from tests.support.markets import random_markets
 
 
@@ -24,3 +25,10 @@ def case_of(markets):
         return get_task(name).case(markets[window], get_task(name).settings(), fitted(name))
 
     return case
+
+
+@pytest.fixture(scope="session")
+def simulated_h2():
+    """The random markets restart each session, and those gaps drown what a bettor can win in between."""
+    task, markets = get_task("H2"), simulated_markets(PLANTED, seed=1, size="sparse")
+    return task.case(markets["test"], task.settings(), task.fit(markets["train"], task.settings()))

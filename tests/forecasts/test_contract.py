@@ -24,8 +24,8 @@ def reasons(judgement):
     return {clause.reason for clause in judgement.clauses}
 
 
-def test_the_lines_sent_as_answers_score_0_and_100_and_only_the_oracle_passes(name, case_of):
-    task, case = get_task(name), case_of(name)
+def test_the_lines_sent_as_answers_score_0_and_100_and_only_the_oracle_passes(name, case_of, simulated_h2):
+    task, case = get_task(name), simulated_h2 if name == "H2" else case_of(name)
     judged = {}
     for line, table in task.lines(case).items():
         rows = (list(row) if len(row) > 1 else row[0] for row in table.iter_rows())
@@ -116,7 +116,7 @@ def test_sessions_without_ticks_or_quotes_leave_every_line_finite(name):
     markets = markets_of(season, without(random_tape(season), lacks))
     assert markets["test"].calls["mid"].is_nan().any()
     fitted = task.fit(markets["train"], task.settings())
-    json.dumps(fitted, allow_nan=False)
+    json.dumps(fitted, allow_nan=False, default=pl.DataFrame.rows)
     case = task.case(markets["test"], task.settings(), fitted)
     assert all(np.isfinite(line.to_numpy()).all() for line in task.lines(case).values())
     judged = task.judge(case, task.lines(case)["textbook"])

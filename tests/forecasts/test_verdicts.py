@@ -79,8 +79,8 @@ def test_calibrations_strategies_do_not_see_the_future(name, markets, case_of):
             assert first[:past] == pytest.approx(second[:past], rel=1e-9, abs=0), strategy.name
 
 
-def test_h2_is_not_passed_by_the_textbooks_bad_luck_alone(case_of):
-    task, case = get_task("H2"), case_of("H2")
+def test_h2_is_not_passed_by_the_textbooks_bad_luck_alone(simulated_h2):
+    task, case = get_task("H2"), simulated_h2
     oracle = task.lines(case)["oracle"]
     unlucky = replace(case, baselines=case.baselines | {"textbook": oracle * -1})
     # Right on the first scored call of each environment, and silent otherwise.

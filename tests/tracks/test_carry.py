@@ -142,7 +142,7 @@ def test_a_scaled_textbook_ties_and_loses(case, scale):
     assert judgement.effect == 0
     assert outcomes(judgement)["sharpe_above_textbook"] == "not_above_threshold"
     assert outcomes(judgement)["tail_at_equal_volatility"] == "not_above_threshold"
-    assert outcomes(judgement)["sharpe_gain_p_value"] == "missing_evidence"
+    assert outcomes(judgement)["capital"] == "missing_evidence"
 
 
 @pytest.mark.parametrize("size", [0, 1e-160, 5e-324])
