@@ -43,6 +43,19 @@ def test_a_few_rows_without_a_time_are_counted_and_left_out(inspect, text):
     assert (found["records"], found["untimed_rows"]) == (1, 2)
 
 
+def test_rows_that_are_of_no_use_need_no_date(inspect):
+    found = inspect("ticker,date,field,value\nEURUSD,2026-09-02,PX_LAST,1.17\n" + "EURUSD,,LOT_SIZE,1\n" * 9)
+    assert (found["daily_values"], found["untimed_rows"]) == (1, 0)
+
+
+def test_a_ticker_copied_from_a_web_page(inspect):
+    assert inspect("ticker,date,value\nEURUSD\xa0Curncy,2026-09-02,1.17\n")["symbols"] == ["EUR spot"]
+
+
+def test_a_nameless_first_column_may_hold_the_times(inspect):
+    assert inspect(f",open,high,low,close,volume\n2026-09-02 13:00,{BAR}\n")["minute_bars"] == 1
+
+
 def test_many_rows_without_a_time_are_refused(inspect):
     with pytest.raises(BadFile, match=r"too many rows without a time or date \(6 of 7, from line 3"):
         inspect("date,EURUSD Curncy\n2026-09-02,1.17\n" + ",1.18\n" * 6)
@@ -59,6 +72,7 @@ def test_many_rows_without_a_time_are_refused(inspect):
         ("time,price,size\n2026-09-02 25:00,1.17,1\n", "a value in column time has no such hour"),
         ("time,price,size\n2026-09-02 13:00,1.17x,1\n", "a value in column price is not a number"),
         ("2026-09-02 13:00,1.17,1\n", "no header row"),
+        (",when,price,size\n0,2026-09-02 13:00,1.17,1\n", "has no column of times"),
     ],
 )
 def test_a_refusal_leads_with_its_cause_and_keeps_values_apart(inspect, content, cause):

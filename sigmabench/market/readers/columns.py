@@ -1,7 +1,7 @@
 """Which column of a table plays which role, and its values in the units of the tape."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from sigmabench.season.model import PRICE_SCALE
 from sigmabench.season.sources import Source
 from sigmabench.tables import Table, column_names, read_batches
 from sigmabench.tables.layout import normal_name
-from sigmabench.tables.numbers import MISSING
+from sigmabench.tables.numbers import MISSING, without_missing
 
 # The first name that a file has wins.
 _USUAL = {
@@ -53,17 +53,22 @@ _UNREAD = {"quotes": ("price", "size", "side", "trade_id"), "trades": ("bid", "a
 # Prices are stored in int64 nanounits, and a bid and an ask must be added with room to spare.
 _LARGEST_PRICE = 2e9
 _LARGEST_SIZE = 2**53
+_GARBLED = r"[^ -~]|[<>*]"
+_NO_TIMES = "has no column of times: name it in its source's `columns`"
 LATEST = 7_258_118_400 * 10**9  # 2200
 # What Databento writes for a time that it does not know.
-_UNDEFINED_TIME = str(2**64 - 1)
+_UNDEFINED_TIME = 2**64 - 1
 
 
 def _unknown(times: pl.Series) -> pl.Series:
     if times.dtype == pl.UInt64:
-        times = times.cast(pl.String)
+        return (times == _UNDEFINED_TIME).fill_null(True)
     if times.dtype != pl.String:
         return times.is_null()
-    return times.str.to_lowercase().is_in([*MISSING, _UNDEFINED_TIME]).fill_null(True)
+    # Most columns have no cell as short as "#N/A", and are spared the slower search.
+    if (times.str.len_bytes() <= max(map(len, MISSING))).any():
+        times = without_missing(times)
+    return (times == str(_UNDEFINED_TIME)).fill_null(True)
 
 
 class Columns:
@@ -92,11 +97,18 @@ class Columns:
     def has(self, *roles: str) -> bool:
         return all(role in self.roles for role in roles)
 
-    def tables(self, extra: tuple[str, ...] = (), *, dated: bool = False, **options: Any) -> Iterator[Table]:
-        """The rows that have a time. With `dated`, a date is enough."""
+    def tables(
+        self,
+        extra: tuple[str, ...] = (),
+        *,
+        dated: bool = False,
+        select: Callable[[Table], Table] = lambda table: table,
+        **options: Any,
+    ) -> Iterator[Table]:
+        """Of the rows that `select` keeps, those that have a time. With `dated`, a date is enough."""
         rows, self.untimed_lines, unpadded = 0, [], False
         with blaming(self.path):
-            for table in read_batches(
+            for batch in read_batches(
                 self.path,
                 names=self.source.header,
                 expect=self._expected,
@@ -104,6 +116,7 @@ class Columns:
                 date_order=self.source.date_order,
                 **options,
             ):
+                table = select(batch)
                 if not rows and self.has("time"):
                     unpadded = clocks.lacks_leading_zeros(table.frame[self.roles["time"]])
                 timed = self._timed(table, dated)
@@ -158,10 +171,12 @@ class Columns:
         """The column with the date, and the one with the time of day if that is apart."""
         if not self.has(role):
             if not self.has("date"):
-                raise self.lacks("has no column of times: name it in its source's `columns`")
+                raise self.lacks(_NO_TIMES)
             return self.roles["date"], None
         column = self.roles[role]
         first = table.frame[column].drop_nulls().head(1).cast(pl.String)
+        if column == "index" and first.str.contains(r"^\d{1,7}$").any():
+            raise self.lacks(_NO_TIMES)
         if self.has("date") and first.str.contains(r"^(?:\d{1,2}:\d\d|\d{4}$|\d{6}$)").any():
             return self.roles["date"], column
         return column, None
@@ -181,10 +196,10 @@ class Columns:
     def symbols(self, table: Table, role: str) -> pl.Series:
         """Unknown symbols are passed over, so a garbled one must not look like one of those."""
         symbols = table.text(self.roles[role])
-        distinct = symbols.unique()
-        if len(garbled := distinct.filter(distinct.str.contains(r"[^ -~]|[<>*]"))):
+        if symbols.unique().str.contains(_GARBLED).any():
+            symbols = symbols.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
             table.refuse(
-                symbols.is_in(garbled.to_list()), self.roles[role], "has characters that no symbol has"
+                symbols.str.contains(_GARBLED), self.roles[role], "has characters that no symbol has"
             )
         return symbols
 

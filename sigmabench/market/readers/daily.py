@@ -83,15 +83,24 @@ def read_daily_file(path: Path, source: Source) -> DailyFile:
     wide = {} if columns.has("ticker", "value") else _ticker_columns(columns)
     frames = [_ROWS.to_frame()]
     named = set(_ticker_columns(columns, _ANY_FIELD).values()) if wide else set()
-    for table in columns.tables(tuple(wide), dated=True):
+
+    def closing_rows(table: Table) -> Table:
+        if wide:
+            return table
+        tickers = columns.symbols(table, "ticker")
+        named.update(known := [ticker for ticker in tickers.unique() if parse_ticker(ticker)])
+        keep = tickers.is_in(known)
+        if columns.has("field"):
+            keep &= table.text(columns.roles["field"]).str.to_uppercase() == _FIELD
+        return table.filter(keep)
+
+    for table in columns.tables(tuple(wide), dated=True, select=closing_rows):
         with blaming(path):
             if wide:
                 frames += [
                     _values(columns, table, name, [ticker] * len(table)) for name, ticker in wide.items()
                 ]
             else:
-                named.update(table.text(columns.roles["ticker"]).unique())
-                table = _closing_rows(columns, table)
                 frames.append(
                     _values(columns, table, columns.roles["value"], table.text(columns.roles["ticker"]))
                 )
@@ -100,14 +109,6 @@ def read_daily_file(path: Path, source: Source) -> DailyFile:
     read = set(values.select("currency", "series").unique().iter_rows())
     unread = {t for t in map(parse_ticker, named) if t and (t.currency, t.series) not in read}
     return DailyFile(values, len(columns.untimed_lines), unread)
-
-
-def _closing_rows(columns: Columns, table: Table) -> Table:
-    tickers = columns.symbols(table, "ticker")
-    keep = tickers.is_in([ticker for ticker in tickers.unique() if parse_ticker(ticker)])
-    if columns.has("field"):
-        keep &= table.text(columns.roles["field"]).str.to_uppercase() == _FIELD
-    return table.filter(keep)
 
 
 def _values(columns: Columns, table: Table, column: str, tickers: Iterable[str]) -> pl.DataFrame:
