@@ -1,35 +1,37 @@
-"""Asset checks: data quality on each tape."""
+"""Asset checks: data quality on each tape, on the daily series and on the minute bars."""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
 from assets.steps.graph import Graph
-from assets.steps.quality import window_findings
+from assets.steps.quality import CHECKS, Data, inspect
 from assets.steps.step import Step
-from sigmabench.market.quality import CHECKS
 
 _MOST_FINDINGS = 100
 
 
-def _is_tape(step: Step) -> bool:
-    return step.name.endswith("_tape")
+def _checked(step: Step) -> tuple[bool, Data] | None:
+    """Whether the step is the twin's, and which of the checked kinds of data it makes."""
+    makers = {f"{step.window}_{data}": (False, data) for data in CHECKS}
+    makers |= {f"twin_{name}": (True, data) for name, (_, data) in makers.items()}
+    return makers.get(step.name)
 
 
 def quality_specs(key: dg.AssetKey, step: Step) -> list[dg.AssetCheckSpec]:
-    if not _is_tape(step):
-        return []
-    return [dg.AssetCheckSpec(name, asset=key, description=text) for name, text in CHECKS.items()]
+    checks = CHECKS[checked[1]] if (checked := _checked(step)) else {}
+    return [dg.AssetCheckSpec(name, asset=key, description=text) for name, text in checks.items()]
 
 
 def quality_results(graph: Graph, key: dg.AssetKey, step: Step) -> Iterator[dg.AssetCheckResult]:
     """Over the whole window. A sealed one reports pass or fail only."""
-    if not _is_tape(step) or step.window is None:
+    if (checked := _checked(step)) is None or step.window is None:
         return
-    findings = window_findings(graph, graph.worlds[step.name.startswith("twin_")], step.window)
-    for name in CHECKS:
+    twin, data = checked
+    findings = inspect(graph, graph.worlds[twin], step.window, data).findings
+    for name in CHECKS[data]:
         found = [finding for finding in findings if finding.check == name]
-        lines = [f"{f.session} {f.contract}: {f.message}" for f in found[:_MOST_FINDINGS]]
+        lines = list(map(str, found[:_MOST_FINDINGS]))
         grave = any(finding.severity == "error" for finding in found)
         yield dg.AssetCheckResult(
             asset_key=key,

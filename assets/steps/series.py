@@ -9,8 +9,11 @@ import polars as pl
 from assets.steps.context import Context
 from assets.steps.listing import file_facts, listing_step
 from assets.steps.placebo import daily_of_placebo
+from assets.steps.quality import FOUND_IN_FILES
 from assets.steps.step import Made, Step, whole
 from assets.steps.world import World
+from sigmabench.market.daily_quality import publication_span
+from sigmabench.market.quality import Finding
 
 if TYPE_CHECKING:
     from sigmabench.market.vendor import VendorFile
@@ -40,11 +43,21 @@ def series_steps(context: Context, world: World) -> list[Step]:
             else bars
         )
 
+    @cache
+    def found_in_files(kind: str) -> list[tuple[int, Finding]]:
+        from sigmabench.market.series_file_quality import daily_file_findings, minute_file_findings
+
+        if kind == "daily":
+            return daily_file_findings(world.season, files(kind))
+        opens = world.calendar.sessions("train")[0].open
+        return [(opens, finding) for finding in minute_file_findings(world.season, files(kind))]
+
     def cut(kind: str, part: str, read: Callable[[], pl.DataFrame], window: str, description: str) -> Step:
         def make() -> Made:
-            ends = {name: world.calendar.sessions(name)[-1].close for name in world.season.windows.spans}
-            start = max((end for end in ends.values() if end < ends[window]), default=-(2**63))
-            return Made({part: read().filter(pl.col("ts").is_between(start, ends[window], closed="right"))})
+            start, end = publication_span(world.calendar, window)
+            rows = read().filter(pl.col("ts").is_between(start, end, closed="right"))
+            found = [finding.to_dict() for ts, finding in found_in_files(kind) if start < ts <= end]
+            return Made({part: rows}, {FOUND_IN_FILES: found} if found else {})
 
         return Step(
             name=world.name(window, kind),

@@ -61,6 +61,7 @@ class SeasonSummary(BaseModel):
     state: str = Field(description="frozen, closed or released.")
     digest: str
     tasks: list[str]
+    unpassable: dict[str, str] = Field(description="By task, why nobody can pass it in this season.")
     tracks: dict[str, Track]
     limits: Limits
     pack_per_run: bool = Field(description="If true, the pack's addresses need `run`.")
@@ -75,6 +76,7 @@ class TaskSummary(BaseModel):
     higher_is_better: bool
     window: str = Field(description="The hidden window in which a final is scored.")
     settings: dict[str, Any]
+    unpassable: str | None = Field(description="Why nobody can pass the task in this season, if that is so.")
 
 
 class PackFile(BaseModel):
@@ -123,6 +125,7 @@ class Run(RunSummary):
     reason: str | None
     trials: list[Trial]
     final: dict[str, Any] | None
+    unpassable: str | None = Field(None, description="Why nobody can pass the task, if that is so.")
     next: str | None
 
 

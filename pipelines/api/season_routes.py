@@ -12,7 +12,7 @@ from pipelines.api import disclosure, models
 from pipelines.api.packs import own_pack, pack_file, pack_files
 from pipelines.api.routing import Caller, TheServer, file_reply, new_router
 from pipelines.api.uploads import Uploads, receive_archive
-from scoring.tasks import get_task
+from scoring.tasks import get_task, unpassable_tasks
 from sigmabench.home import OpenSeason
 
 router = new_router("seasons")
@@ -41,6 +41,7 @@ def _summary(opened: OpenSeason) -> dict[str, Any]:
         "state": record.state,
         "digest": record.digest,
         "tasks": list(season.tasks),
+        "unpassable": unpassable_tasks(season),
         "tracks": season.tracks,
         "limits": season.limits,
         "pack_per_run": season.twin is not None,
@@ -60,10 +61,12 @@ def show_season(access: Caller, season: str) -> Any:
 
 @router.get("/seasons/{season}/tasks", response_model=list[models.TaskSummary])
 def list_tasks(access: Caller, season: str) -> Any:
-    settings = access.season(season).season.tasks
+    terms = access.season(season).season
+    settings = terms.tasks
     told = ("title", "description", "metric", "unit", "higher_is_better")
     return [
         {"task": task.name, "window": task.final_window, "settings": settings[task.name]}
+        | {"unpassable": task.unpassable(terms)}
         | {name: getattr(task, name) for name in told}
         for task in map(get_task, settings)
     ]

@@ -5,8 +5,10 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, command, show, show_table
+from pipelines.cli.common import Output, command, printable, show, show_table
 from pipelines.progress import Progress
+
+_MOST_FINDINGS = 40
 
 
 @click.command()
@@ -14,7 +16,7 @@ from pipelines.progress import Progress
 @click.option("--output", "-o", type=click.Path(path_type=Path), help="The folder for the page.")
 @command
 def report(home: Path, season: str, output: Path | None) -> Output:
-    """What train allows, and each session's data quality. Exits 1 if the data fails a check."""
+    """Say whether the season may be frozen, and what train allows. Exits 1 if something blocks or fails."""
     from pipelines.cli.season import opened
     from pipelines.service.site_report import season_report
 
@@ -22,9 +24,21 @@ def report(home: Path, season: str, output: Path | None) -> Output:
     return Output(found, lambda: _print(found), failed=not found["sound"])
 
 
+def show_readiness(found: dict[str, Any]) -> None:
+    for field, heading in (("blocks", "blocks"), ("warnings", "warns"), ("awaited", "awaited")):
+        for message in found[field]:
+            click.echo(f"  {heading}: {printable(message)}")
+
+
 def _print(found: dict[str, Any]) -> None:
     from scoring.pages.words import number, percent
 
+    click.echo(printable(found["verdict"]))
+    show_readiness(found)
+    if listed := found["findings"][:_MOST_FINDINGS]:
+        title = f"Findings: the first {len(listed)} of {len(found['findings']):,}; --json has all"
+        columns = ("window", "severity", "check", "session", "contract", "series", "message")
+        show_table(listed, columns, title if listed != found["findings"] else "Findings")
     if found["missing"]:
         click.echo(found["missing"])
     else:
@@ -49,6 +63,4 @@ def _print(found: dict[str, Any]) -> None:
         noted = [row for row in grid["rows"] if set(row.values()) - {row["session"], "ok", "pass"}]
         total = len(grid["rows"])
         click.echo(f"quality of {grid['window']}: {total - len(noted)} of {total} sessions clear")
-        if noted:
-            show_table(noted)
     click.echo(f"page: {found['page']}")

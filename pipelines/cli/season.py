@@ -5,14 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import Output, command, show, show_table
+from pipelines.cli.common import Output, command, printable, show, show_table
 from pipelines.cli.desk import desk
-from pipelines.cli.report import report
+from pipelines.cli.report import report, show_readiness
 from pipelines.progress import Progress
 from sigmabench.errors import BadInput
 
 if TYPE_CHECKING:
     from sigmabench.home import OpenSeason
+
+_SHOWN_APART = (
+    "assets",
+    "quality",
+    "unpassable",
+    "verdict",
+    "may_freeze",
+    "blocks",
+    "warnings",
+    "awaited",
+    "next",
+)
 
 season_argument = click.argument("season")
 window_option = click.option(
@@ -71,18 +83,16 @@ def list_(home: Path) -> Output:
 
 def _status_output(status: dict[str, Any], *, everything: bool = False) -> Output:
     def print_status() -> None:
-        show({name: value for name, value in status.items() if name not in ("assets", "quality", "next")})
+        click.echo(printable(status["verdict"]))
+        show_readiness(status)
+        show({name: value for name, value in status.items() if name not in _SHOWN_APART})
         behind = [asset for asset in status["assets"] if everything or asset["state"] != "fresh"]
         sealed = [asset for asset in behind if "sealed until" in asset["why"] and not everything]
         click.echo(
             f"assets: {sum(a['state'] == 'fresh' for a in status['assets'])} fresh, {len(sealed)} sealed"
         )
-        for title, rows in (
-            ("Assets", [a for a in behind if a not in sealed]),
-            ("Data quality", status["quality"]),
-        ):
-            if rows:
-                show_table(rows, title=title)
+        if rows := [asset for asset in behind if asset not in sealed]:
+            show_table(rows, title="Assets")
         click.echo(f"next: {status['next']}")
 
     return Output(status, print_status, failed=any(row["severity"] == "error" for row in status["quality"]))
@@ -112,7 +122,7 @@ def status(home: Path, season: str, everything: bool) -> Output:
 
 @group.command()
 @season_argument
-@click.argument("window", type=click.Choice(["train", "validation", "test"]))
+@click.argument("window", type=click.Choice(["train", "validation", "test", "forward"]))
 @click.option("--reason", required=True, help="Goes into the ledger.")
 @command
 def accept(home: Path, season: str, window: str, reason: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from assets.steps.context import Context
-from assets.steps.quality import quality_errors
+from assets.steps.quality import inspections
 from pipelines.service.reasons import stated
 from sigmabench.errors import Refused
 from sigmabench.home import OpenSeason
@@ -12,7 +12,7 @@ from sigmabench.home import OpenSeason
 def accept_quality(opened: OpenSeason, window: str, reason: str) -> dict[str, Any]:
     """Go on with a window as it is, although it fails a check. Later faults still stop it."""
     reason, context = stated(reason), Context(opened)
-    reports = [report for world in context.worlds if (report := quality_errors(context, world, window))]
+    reports = [each.error_hash for each in inspections(context) if each.window == window and each.error_hash]
     if not reports:
         raise Refused(f"the {window} data of season {opened.name} has no quality errors to accept")
     for report in reports:

@@ -5,12 +5,14 @@ from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.evaluations import result_key
+from assets.steps.graph import Graph
 from assets.steps.leaderboard import card_of
 from pipelines.progress import SILENT, Progress
+from pipelines.service.readiness import readiness
 from pipelines.service.site_report import quality_grids, season_pages, stored_report
 from scoring.calibration.results import placebo_rates, stored_rows
 from scoring.pages import calibration, report
-from scoring.pages.folder import publish
+from scoring.pages.folder import Owner, publish
 from scoring.pages.results import Entry, Results, add_results
 from sigmabench.home import OpenSeason
 from sigmabench.records.runs import FINAL
@@ -22,17 +24,17 @@ _TWO_WORLDS = (
 
 
 def write_site(opened: OpenSeason, folder: Path | None, progress: Progress = SILENT) -> dict[str, Any]:
-    context = Context(opened)
+    context = Graph(opened)
     pages, results = season_pages(context, _MENU), _results(context)
     add_results(pages, results)
     if opened.season.twin and _any_sealed(context):
-        report.add_report(pages, None, _TWO_WORLDS, [])
+        report.add_report(pages, None, _TWO_WORLDS, [], None)
     else:
-        report.add_report(pages, *stored_report(context), quality_grids(context))
+        report.add_report(pages, *stored_report(context), quality_grids(context), readiness(context, public=True))
     calibration.add_calibration(pages, stored_rows(opened.home.root))
     folder = folder or opened.home.root / "sites" / opened.name
     with progress.stage("pages and plots", len(pages.files)):
-        publish(folder, pages.files, lambda _: progress.advance())
+        publish(folder, pages.files, Owner("site", opened.name), lambda _: progress.advance())
     return {
         "season": opened.name,
         "data": opened.season.label,

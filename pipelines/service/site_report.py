@@ -1,4 +1,4 @@
-"""The season's report: train's figures and the quality grid, as far as the seal allows."""
+"""The season's report: the verdict on the freeze, train's figures and the quality grid, as far as the seal allows."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.graph import Graph
-from assets.steps.quality import quality_errors, quality_records, until_sound
+from assets.steps.quality import checks_version, inspect, quality_records, until_sound
 from pipelines.progress import SILENT, Progress
 from pipelines.service.building import build
-from scoring.pages.folder import publish
+from pipelines.service.readiness import readiness
+from scoring.pages.folder import Owner, publish
 from scoring.pages.layout import Pages
 from scoring.pages.report import PATH, add_report
-from sigmabench.errors import BadInput
 from sigmabench.home import OpenSeason
 from sigmabench.market.quality import grid
 from sigmabench.season import WINDOWS
@@ -40,25 +40,37 @@ def quality_grids(context: Context) -> list[dict[str, Any]]:
     world, grids = context.worlds[0], []
     for window in WINDOWS if world.season.data.ticks else ():
         sealed = window != "train" and context.sealed("test")
-        if rows := grid(world.season, quality_records(context, world, window), sealed=sealed):
+        if inspect(context, world, window, "tape").arrived:
+            records = quality_records(context, world, window)
+            rows = grid(world.season, records, sealed=sealed, version=checks_version(context))
             grids.append({"window": window, "sealed": sealed, "rows": rows})
     return grids
 
 
 def season_report(opened: OpenSeason, folder: Path | None, progress: Progress = SILENT) -> dict[str, Any]:
-    if not opened.season.data.ticks:
-        raise BadInput(f"{opened.path}: data.ticks: the report is made from ticks, and the season lists none")
     graph = Graph(opened)
-    build(graph, lambda step: step.stage == "data" or step.name == "report", progress)
+    # All that a freeze builds of train, so that nothing is left to refuse it which the verdict does not know.
+    build(graph, lambda step: step.stage == "data" or step.window == "train", progress)
     graph.forget()
     (report, missing), quality = stored_report(graph), quality_grids(graph)
     pages = season_pages(graph, {"Season report": PATH})
-    add_report(pages, report, missing, quality)
-    publish(folder := folder or opened.home.root / "reports" / opened.name, pages.files)
-    reports = filter(None, (quality_errors(graph, graph.worlds[0], each["window"]) for each in quality))
-    return (report or {"season": opened.name, "data": opened.season.label}) | {
-        "missing": missing,
-        "quality": quality,
-        "sound": not missing and all(opened.blind(errors) in graph.record.accepted for errors in reports),
-        "page": str(folder.resolve() / PATH),
-    }
+    add_report(pages, report, missing, quality, readiness(graph, public=True))
+    folder = folder or opened.home.root / "reports" / opened.name
+    publish(folder, pages.files, Owner("report", opened.name))
+    ready = readiness(graph)
+    return (
+        ready.to_dict()
+        | (report or {"season": opened.name, "data": opened.season.label})
+        | {
+            "missing": missing,
+            "quality": quality,
+            "checks": [found.to_dict() for found in ready.found],
+            "findings": [
+                {"window": found.window} | finding.to_dict() | {"severity": found.severity}
+                for found in ready.found
+                for finding in found.findings or ()
+            ],
+            "sound": not ready.blocked and all(found.severity != "error" for found in ready.found),
+            "page": str(folder.resolve() / PATH),
+        }
+    )

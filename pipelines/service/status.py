@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from assets.steps.graph import Graph
-from assets.steps.quality import quality_errors, window_findings
+from pipelines.service.readiness import readiness
+from scoring.tasks import unpassable_tasks
 from sigmabench.season import WINDOWS
 
 _NEXT = {"draft": "season freeze", "frozen": "season close", "closed": "season release"}
@@ -29,6 +30,9 @@ def season_status(graph: Graph) -> dict[str, Any]:
     command = (
         ("season score" if record.state == "closed" else "season build") if due else _NEXT.get(record.state)
     )
+    ready = readiness(graph)
+    if ready.blocked and not due:
+        command = "season report"
     return {
         "season": opened.name,
         "data": opened.season.label,
@@ -37,30 +41,8 @@ def season_status(graph: Graph) -> dict[str, Any]:
         "sessions": {window: len(graph.worlds[0].calendar.sessions(window)) for window in WINDOWS},
         "runs": len(record.runs),
         "assets": assets,
-        "quality": _quality(graph),
+        "quality": [found.to_dict() for found in ready.found],
+        "unpassable": unpassable_tasks(opened.season),
+        **ready.to_dict(),
         "next": f"sigmabench {command or 'leaderboard'} {opened.name}",
     }
-
-
-def _quality(graph: Graph) -> list[dict[str, Any]]:
-    """The checks that found something. Of a sealed window, nothing but that they did."""
-    rows = []
-    for world in graph.worlds if graph.opened.season.data.ticks else ():
-        for window in WINDOWS:
-            report = quality_errors(graph, world, window)
-            accepted = report is not None and graph.opened.blind(report) in graph.record.accepted
-            findings = window_findings(graph, world, window)
-            for check, severity in dict.fromkeys((finding.check, finding.severity) for finding in findings):
-                found = [f for f in findings if (f.check, f.severity) == (check, severity)]
-                where = " ".join(str(part) for part in (found[0].session, found[0].contract) if part)
-                first = f"{where}: {found[0].message}".removeprefix(": ")
-                rows.append(
-                    {
-                        "window": world.name(window),
-                        "check": check,
-                        "severity": "accepted" if accepted and severity == "error" else severity,
-                        "findings": None if graph.sealed(window) else len(found),
-                        "first": "sealed" if graph.sealed(window) else first,
-                    }
-                )
-    return rows

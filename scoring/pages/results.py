@@ -66,6 +66,7 @@ def add_results(pages: Pages, results: Results) -> None:
             "sealed": task.final_window not in results.released,
             "waiting": "pending" if task.final_window == "forward" else "sealed",
             "placebo_rate": results.placebo_rates.get(task.name),
+            "unpassable": task.unpassable(pages.season),
             "entrants": _entrants([entry for entry in results.entries if entry.task == task.name]),
             "boards": [
                 _board(pages, results, task, window, found)

@@ -7,6 +7,7 @@ from sigmabench.errors import BadInput
 
 if TYPE_CHECKING:
     from scoring.task import Task
+    from sigmabench.season import Season
 
 TASK_NAMES = ("E1", "E2", "E3", "M1", "M2", "M3", "H1", "H2", "H3", "S1", "S2", "S3", "S4")
 
@@ -20,3 +21,8 @@ def task_name(given: str) -> str:
 def get_task(name: str) -> "Task":
     task: Task = importlib.import_module(f"{__name__}.{task_name(name).lower()}").TASK
     return task
+
+
+def unpassable_tasks(season: "Season") -> dict[str, str]:
+    """For each task that nobody can pass in the season, the sentence that says why."""
+    return {name: why for name in season.tasks if (why := get_task(name).unpassable(season))}

@@ -31,4 +31,9 @@ def test_bad_train_data_gives_the_grid_and_exit_1(simulated):
     found = simulated("season", "report", "tiny", code=1)
     assert "fails its quality checks" in found["missing"]
     assert found["quality"][0]["rows"][0]["EUR"].startswith("error")
-    assert f'title="{day} EUR: error' in Path(found["page"]).read_text()
+    page = Path(found["page"]).read_text()
+    assert f'title="{day} EUR: error' in page
+    assert found["verdict"].startswith("Season tiny cannot be frozen. What blocks it: gaps in train")
+    assert page.partition("<main>")[2].split("\n")[1] == f'<p class="verdict fail">{found["verdict"]}</p>'
+    assert simulated.invoke("season", "report", "tiny").stdout.splitlines()[0] == found["verdict"]
+    assert found["findings"] and all(finding["message"] in page for finding in found["findings"])
