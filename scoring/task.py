@@ -111,6 +111,8 @@ class Task:
     """What of that `fit` never opens, so that the lineage draws no edge for it."""
     final_window: Literal["test", "forward"] = "test"
     side_track: bool = False
+    needs_fx_hours: str | None = None
+    """Why the task has no meaning in a market that is always open, if it has none."""
     edge_in_placebo: bool = False
     """True where placebo data keeps a real edge, so that claiming one there is no false alarm."""
     declaration: Callable[[Path], Mapping[str, Any]] | None = None

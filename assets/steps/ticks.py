@@ -11,6 +11,7 @@ from assets.steps.placebo import placebo_step
 from assets.steps.quality import until_sound
 from assets.steps.step import Made, Reader, Step, artifact_key, each, whole
 from assets.steps.world import World
+from sigmabench.market.calendar import MINUTE
 from sigmabench.market.tape import StoredTape, tape_tables
 from sigmabench.season import WINDOWS
 
@@ -18,31 +19,42 @@ if TYPE_CHECKING:
     from sigmabench.market.vendor import VendorFile
 
 _TAPE_SETTINGS = ("contracts", "calendar", "rolls", "data")
+_SEAM = 30 * MINUTE
 
 
 def tick_steps(context: Context, world: World) -> list[Step]:
     windows = [window for window in WINDOWS if world.calendar.owned(window)]
     steps = [_vendor_files(context, world, window) for window in windows]
     for window in windows:
-        steps.append(_tape(world, window))
+        steps.append(_tape(context, world, window))
         steps += [placebo_step(world, window)] if world.is_placebo else []
         steps += [_thresholds(context, world)] if window == "train" else []
         steps.append(_bars(world, window))
     return steps
 
 
-def _files_of(world: World, day: str) -> list["VendorFile"]:
+def _files_of(context: Context, world: World, day: str) -> list["VendorFile"]:
     session = world.calendar.session(dt.date.fromisoformat(day))
-    return [file for file in world.files if file.kind == "ticks" and file.overlaps(session)]
+    files = [file for file in world.files if file.kind == "ticks" and file.overlaps(session)]
+    if session.date != world.season.windows.train.last or not context.record.frozen:
+        return files
+    # A recorder's file may open with the last moments of the day before. One that arrives after the
+    # freeze serves the later sessions, and train stays as it was frozen.
+    entered = context.record.files.get(world.name("train", "vendor_files"), {})
+    return [
+        f for f in files if f.name in entered or not session.close - _SEAM < f.start < session.close < f.end
+    ]
 
 
 def _sessions(world: World, window: str) -> list[str]:
     return [str(session.date) for session in world.calendar.owned(window)]
 
 
-def _window_files(world: World, window: str) -> list["VendorFile"]:
+def _window_files(context: Context, world: World, window: str) -> list["VendorFile"]:
     return list(
-        {file.name: file for day in _sessions(world, window) for file in _files_of(world, day)}.values()
+        {
+            file.name: file for day in _sessions(world, window) for file in _files_of(context, world, day)
+        }.values()
     )
 
 
@@ -52,12 +64,12 @@ def _vendor_files(context: Context, world: World, window: str) -> Step:
         world.name(window, "vendor_files"),
         f"The vendor's tick files that touch the {window} window, each with its SHA-256.",
         window,
-        cache(lambda: _window_files(world, window)),
+        cache(lambda: _window_files(context, world, window)),
         waiting=f"no tick file for the {window} window has arrived",
     )
 
 
-def _tape(world: World, window: str) -> Step:
+def _tape(context: Context, world: World, window: str) -> Step:
     def make(readers: Mapping[str, Reader]) -> Iterator[Made]:
         from sigmabench.market.ingest import read_sessions
 
@@ -66,17 +78,17 @@ def _tape(world: World, window: str) -> Step:
             yield Made(tape_tables(tape), {"quality": quality})
             del tape
 
-    files = cache(lambda: _window_files(world, window))
+    files = cache(lambda: _window_files(context, world, window))
     return Step(
         name=world.name(window, "source_tape" if world.is_placebo else "tape"),
-        description=f"Cleaned trades and valid quotes of the front contracts in {window}, warm-up included.",
+        description=f"Cleaned trades and valid quotes in {window}, warm-up included.",
         stage="data",
         window=window,
         deps=(world.name(window, "vendor_files"),),
         make=make,
         partitioned_by="session",
         units=cache(lambda: _sessions(world, window)),
-        facts=lambda day: world.settings(*_TAPE_SETTINGS) | file_facts(_files_of(world, day)),
+        facts=lambda day: world.settings(*_TAPE_SETTINGS) | file_facts(_files_of(context, world, day)),
         waiting=lambda _: None if files() else f"no tick file for the {window} window has arrived",
         frozen=window == "train",
         threads=2,

@@ -44,6 +44,10 @@ def resolved(season: Season, source: str) -> Season:
             raise BadInput(f"{source}: tasks.{name}: {error}") from None
         if task.name in tasks:
             raise BadInput(f"{source}: tasks.{name}: {task.name} appears twice")
+        if task.needs_fx_hours and season.calendar.always_open:
+            raise BadInput(
+                f"{source}: tasks.{name}: does not suit a market that is always open: {task.needs_fx_hours}"
+            )
         if task.final_window not in season.windows.spans:
             raise BadInput(f"{source}: windows.{task.final_window}: task {task.name} needs this window")
         for kind in sorted(task.reads):

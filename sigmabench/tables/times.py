@@ -95,17 +95,18 @@ def _nanoseconds(fraction: pl.Series) -> pl.Series:
 
 
 def _from_iso(text: pl.Series) -> tuple[pl.Series, pl.Series] | None:
-    """The fast way, for a column that is all ISO 8601 in UTC or all without a zone."""
+    """The fast way, for a column that is all ISO 8601, with one offset throughout or none."""
     first = text[0] if len(text) else None
     if first is None or not re.match(_ISO, first) or not text.str.contains(_ISO).all():
         return None
-    zone = next((zone for zone in ("Z", "+00:00") if first.endswith(zone)), "")
+    zone = match[0] if (match := re.search(r"(?:Z|[-+][01][0-9]:[0-5][0-9])$", first)) else ""
     parsed = text.str.to_datetime(
         f"%Y-%m-%d{first[10]}%H:%M:%S%.f{zone}", time_unit="ns", strict=False, cache=False
     )
     if parsed.null_count() > text.null_count():
         return None
-    return _with_offset(parsed.cast(pl.Int64), 0 if zone else None)
+    lead = datetime.strptime(zone, "%z").utcoffset() if zone else None
+    return _with_offset(parsed.cast(pl.Int64), None if lead is None else int(lead.total_seconds()) * _SECOND)
 
 
 def _from_any_text(text: pl.Series, order: DateOrder, fault: Fault) -> tuple[pl.Series, pl.Series]:
