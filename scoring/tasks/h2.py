@@ -122,6 +122,7 @@ TASK = Task(
     fit=fit,
     label=label,
     ask=ask,
+    needs_fx_hours="its environments are the Asian, European and US hours of an FX day, and a roll week",
     lines=stored_lines,
     judge=judge_correlations,
     version=2,

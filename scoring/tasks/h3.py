@@ -83,5 +83,6 @@ TASK = Task(
     obstacles=obstacles,
     reads=frozenset({"daily"}),
     fit_ignores=frozenset({"daily"}),
+    needs_fx_hours="it trades currencies' forwards against the dollar at the fixing of each business day",
     final_window="forward",
 )

@@ -46,7 +46,10 @@ class Info:
     contracts: Mapping[str, Record]
     """By name, in the season's order: `name`, `tick`, `size` and `scored`."""
     costs: Record
-    """`fee_usd`, `latency_ms`, `position_usd` and `closeout_minutes`."""
+    """`latency_ms`, `closeout_minutes`, and `fee_usd` and `position_usd`.
+
+    A spot season has `currency`, `fee_bp` and `position` in place of the last two.
+    """
     task: Mapping[str, Any]
     """The task's own published facts."""
     pack: Path | None

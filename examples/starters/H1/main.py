@@ -24,7 +24,7 @@ class FollowsTheMove(Strategy):
             price = trades.price[-1]
             self.positions[bar.contract] = np.sign(price - self.prices.get(bar.contract, price))
             self.prices[bar.contract] = price
-        return self.positions.get(bar.contract, 0)  # From -1 to +1, in USD 1M.
+        return self.positions.get(bar.contract, 0)  # From -1 to +1, in full positions.
 
 
 STRATEGY = FollowsTheMove
