@@ -3,7 +3,7 @@
 import datetime as dt
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,9 @@ import polars as pl
 
 from sigmabench.market.calendar import Calendar
 from sigmabench.market.quality import Finding, Severity
+from sigmabench.market.readers.columns import Columns
 from sigmabench.market.readers.daily import read_daily_file
+from sigmabench.market.readers.dbn import is_dbn
 from sigmabench.market.vendor import VendorFile
 from sigmabench.season import Season
 
@@ -75,9 +77,21 @@ def daily_file_findings(season: Season, files: Iterable[VendorFile]) -> list[tup
     return found
 
 
-def minute_file_findings(season: Season, files: Iterable[VendorFile]) -> list[Finding]:
+def _untimed_rows(file: VendorFile) -> int:
+    if is_dbn(file.path):
+        return 0
+    columns = Columns(file.path, file.source)
+    for _ in columns.tables():
+        pass
+    return len(columns.untimed_lines)
+
+
+def minute_file_findings(season: Season, files: Sequence[VendorFile]) -> list[Finding]:
     days: set[dt.date] = {day for file in files for day in file.degraded if day <= season.windows.train.last}
-    return [
-        Finding("minute_files", day, "", "warning", "the vendor marks the day as degraded")
-        for day in sorted(days)
+    messages = [(day, "the vendor marks the day as degraded") for day in sorted(days)]
+    messages += [
+        (season.windows.train.first, f"{count:,} rows of {file.name} have no time, and are left out")
+        for file in files
+        if (count := _untimed_rows(file))
     ]
+    return [Finding("minute_files", day, "", "warning", message) for day, message in messages]

@@ -3,8 +3,10 @@
 import pytest
 
 from sigmabench.market.readers.inspection import inspect_file
+from sigmabench.market.series_file_quality import minute_file_findings
 from sigmabench.market.vendor import BadFile
 from sigmabench.season.sources import Source
+from tests.support.vendor_files import files_of, season_of
 
 BAR = "1.17,1.18,1.16,1.175,5"
 
@@ -41,6 +43,18 @@ def test_columns_named_in_chinese(inspect, encoding):
 def test_a_few_rows_without_a_time_are_counted_and_left_out(inspect, text):
     found = inspect(text)
     assert (found["records"], found["untimed_rows"]) == (1, 2)
+
+
+def test_minute_bars_without_a_time_are_a_warning(tmp_path):
+    (tmp_path / "6E.csv").write_text(
+        f"time,open,high,low,close,volume\n,{BAR}\n2026-09-02 13:00Z,{BAR}\n,{BAR}\n"
+    )
+    season = season_of("minute_bars", stamped="start")
+    (finding,) = minute_file_findings(season, files_of(season, tmp_path))
+    assert (finding.severity, finding.message) == (
+        "warning",
+        "2 rows of 6E.csv have no time, and are left out",
+    )
 
 
 def test_rows_that_are_of_no_use_need_no_date(inspect):
