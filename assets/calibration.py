@@ -1,32 +1,49 @@
-"""Each task's pass rates as an asset. It belongs to no season: its worlds are its own."""
+"""Each task's pass rates on season 1's terms, as an asset. It belongs to no season: its worlds are its own."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
 from assets.presence import present
-from scoring.calibration.batches import code_version
 from scoring.calibration.catalogue import CALIBRATED
 from scoring.calibration.measure import Spread, calibrate, in_turn
-from scoring.calibration.results import LIMIT, POWER, WORLDS, calibration_store, rates_key, summary
+from scoring.calibration.plan import make_plan
+from scoring.calibration.results import POWER, WORLDS, Measurement, measurements
+from scoring.calibration.terms import code_version
 from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home
+from sigmabench.records.hashing import hash_value
+from sigmabench.simulate.seasons import template_season
 
 NAME = "calibration"
 CHECKS = {
-    "luck_within_limit": f"No strategy without skill passes more than {LIMIT:.0%} of null worlds.",
+    "luck_within_limit": "No entrant without skill passes more null worlds than the task's limit.",
     "skill_is_found": f"A skilled strategy passes {POWER:.0%} of the worlds at some planted effect.",
 }
 
 
 class CalibrationConfig(dg.Config):
-    worlds: int = Field(WORLDS, ge=1, description="Null worlds for each strategy.")
+    worlds: int = Field(WORLDS, ge=1, description="Fresh null worlds for the luckiest entrants.")
+    seed: int = Field(0, ge=0, description="Another number gives other worlds.")
+    bars: list[str] = Field([], description="Files of real minute bars, for one more series of null worlds.")
 
 
 def calibration_key(task: str) -> dg.AssetKey:
     return dg.AssetKey([NAME, task])
+
+
+def _headline(found: Measurement) -> dict[str, Any]:
+    smallest = found.smallest_found
+    return found.luck.model_dump(
+        mode="json", include={"task", "strategy", "pass_rate", "interval", "worlds"}
+    ) | {
+        "above_limit": [row.strategy for row in found.rows if row.above_limit],
+        "knob": found.curve[0].knob,
+        "smallest_effect": smallest and smallest.effect,
+    }
 
 
 def calibration_assets(home: Home, spread: Spread = in_turn) -> list[dg.AssetsDefinition]:
@@ -52,27 +69,29 @@ def calibration_assets(home: Home, spread: Spread = in_turn) -> list[dg.AssetsDe
         can_subset=True,
     )
     def asset(context: dg.AssetExecutionContext, config: CalibrationConfig) -> Iterator[Any]:
-        wanted = [task for task, key in keys.items() if key in context.selected_asset_keys]
-        try:
-            with present(Home(root), context.instance, context.run.run_id):
-                calibrate(root, wanted, config.worlds, spread)
-        except SigmabenchError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
-        for task, key in keys.items():
-            if (stored := calibration_store(root).find(rates_key(task))) is None:
-                continue
-            (found,) = summary(stored["rows"])
-            if task in wanted:
+        season, made = template_season(), {}
+        if wanted := [task for task, key in keys.items() if key in context.selected_asset_keys]:
+            try:
+                plan = make_plan(season, wanted, config.worlds, config.seed, list(map(Path, config.bars)))
+                with present(Home(root), context.instance, context.run.run_id):
+                    made = {found.task: found for found in calibrate(root, plan, spread)}
+            except SigmabenchError as error:
+                raise dg.Failure(str(error), allow_retries=False) from error
+        for task, found in (measurements(root, season) | made).items():
+            key, headline = keys[task], _headline(found)
+            if task in made:
+                rows = [row.model_dump(mode="json") for row in found.rows]
                 yield dg.MaterializeResult(
                     asset_key=key,
-                    metadata=found
-                    | stored.manifest.summary
-                    | {"rows": dg.MetadataValue.json(stored["rows"])},
-                    data_version=dg.DataVersion(stored.manifest.content[:16]),
+                    metadata=headline
+                    | {"cpu_seconds": found.cpu_seconds, "rows": dg.MetadataValue.json(rows)},
+                    data_version=dg.DataVersion(hash_value(rows)[:16]),
                 )
-            outcomes = not found["above_limit"], found["smallest_effect"] is not None
+            outcomes = not headline["above_limit"], found.smallest_found is not None
             for name, passed in zip(CHECKS, outcomes, strict=True):
                 if dg.AssetCheckKey(key, name) in context.selected_asset_check_keys:
-                    yield dg.AssetCheckResult(asset_key=key, check_name=name, passed=passed, metadata=found)
+                    yield dg.AssetCheckResult(
+                        asset_key=key, check_name=name, passed=passed, metadata=headline
+                    )
 
     return [asset]

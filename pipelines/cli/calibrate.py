@@ -2,66 +2,143 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipelines.cli.common import Output, command, show_table
 from pipelines.progress import Progress
-from scoring.calibration.results import LIMIT, POWER, WORLDS, Row, above_limit, summary
+from sigmabench.errors import BadInput
+
+if TYPE_CHECKING:
+    from scoring.calibration.results import Measurement, Rate
+
+BUNDLE_WORLDS = 100
 
 
 @click.command()
+@click.argument("season", required=False)
 @click.option("--task", "tasks", multiple=True, help="Only this task. May be repeated.")
 @click.option(
-    "--worlds", type=click.IntRange(1, 100_000), default=WORLDS, show_default=True, help="Null worlds."
+    "--worlds", type=click.IntRange(1, 100_000), help="Fresh null worlds.  [default: 400; with a bundle, 100]"
 )
+@click.option("--bundle", type=click.Path(path_type=Path), help="Measure this bundle alone, in the sandbox.")
+@click.option(
+    "--bars",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="A file or folder of real minute bars, for null worlds made of them. May be repeated.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Another number gives other worlds.")
 @click.option("--again", is_flag=True, help="Drop the stored verdicts first, after changing a scorer's code.")
 @click.option(
     "--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw the results into this folder."
 )
+@click.option(
+    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Put the results into this file."
+)
 @command
-def calibrate(home: Path, tasks: tuple[str, ...], worlds: int, again: bool, plots: Path | None) -> Output:
+def calibrate(
+    home: Path,
+    season: str | None,
+    tasks: tuple[str, ...],
+    worlds: int | None,
+    bundle: Path | None,
+    bars: tuple[Path, ...],
+    seed: int,
+    again: bool,
+    plots: Path | None,
+    save: Path | None,
+) -> Output:
     """Measure how often each task passes luck, and skill, over many simulated worlds.
 
+    The worlds have the windows, contracts and costs of SEASON, or else of season 1. None of its data is read.
     Repeat the command to go on after a stop. It fails if luck passes a task too often.
     """
     from pipelines.service.calibration import run_calibration
+    from pipelines.service.calibration_bundle import calibrate_bundle
+    from pipelines.service.registry import open_season
+    from scoring.calibration.plan import make_plan
+    from scoring.calibration.results import WORLDS, read_file, save_file
     from sigmabench.home import Home
+    from sigmabench.simulate.seasons import template_season
 
-    rows = run_calibration(Home(home), tasks, worlds, again=again, progress=Progress())
+    terms = open_season(Home(home), season).season if season else template_season()
+    if bundle:
+        if bars or again or plots or save:
+            raise BadInput("--bars, --again, --plots and --save do not go with --bundle")
+        plan = make_plan(terms, tasks, worlds or BUNDLE_WORLDS, seed)
+        row = calibrate_bundle(plan, bundle, terms.limits, Progress())
+        return Output([row.model_dump(mode="json")], lambda: _show_bundle(row), failed=row.above_limit)
+
+    plan = make_plan(terms, tasks, worlds or WORLDS, seed, bars)
+    if save and save.exists():
+        read_file(save)  # A file of something else is refused before the long run, and not after it.
+    found = run_calibration(Home(home), plan, again=again, progress=Progress())
+    if save:
+        save_file(save, found)
     if plots:
         from scoring.calibration.plots import save_plots
 
-        save_plots(rows, plots)
-    return Output(rows, lambda: _show(rows), failed=any(map(above_limit, rows)))
+        save_plots(found, plots)
+    rows = [row for measurement in found for row in measurement.rows]
+    failed = any(row.above_limit for row in rows)
+    return Output([row.model_dump(mode="json") for row in rows], lambda: _show(found), failed=failed)
 
 
-def _rates(row: Row) -> Row:
-    low, high = row["interval"]
+def _rates(row: "Rate") -> dict[str, Any]:
     return {
-        "worlds": row["worlds"],
-        "published clauses": f"{row['published_rate']:.1%}",
-        "with guards": f"{row['pass_rate']:.1%}",
-        "95 % interval": f"{low:.1%} to {high:.1%}",
+        "worlds": row.worlds,
+        "passes": f"{row.pass_rate:.1%}",
+        "95 % interval": "{:.1%} to {:.1%}".format(*row.interval),
+        "published clauses alone": f"{row.published_rate:.0%}",
     }
 
 
-def _show(rows: Sequence[Row]) -> None:
-    def table(title: str, skilled: bool, *columns: str) -> None:
-        shown = [row for row in rows if row["skilled"] == skilled]
-        show_table([{name: row[name] for name in columns} | _rates(row) for row in shown], title=title)
+def _show_bundle(row: "Rate") -> None:
+    show_table([{"task": row.task, "bundle": row.strategy} | _rates(row)], title="On simulated null worlds")
+    for name, share in row.failed_clauses.items():
+        click.echo(f"{name} failed it in {share:.0%} of the worlds.")
+    if row.limit is None:
+        click.echo(f"{row.task} can be forecast in a null world too, so these passes may be skill.")
+    elif row.above_limit:
+        click.echo(f"{row.task}: FAILED, as the bundle passes more than {row.limit:.0%}.")
 
-    table("Passes without skill, on simulated null worlds", False, "task", "strategy")
-    table("Passes with skill, on simulated planted worlds", True, "task", "strategy", "knob", "effect")
-    for found in summary(rows):
-        effect = found["smallest_effect"]
-        power = "at no effect tried" if effect is None else f"from {found['knob']} {effect}"
-        click.echo(
-            f"{found['task']}: luck passes at most {found['pass_rate']:.1%} ({found['strategy']}); "
-            f"skill passes {POWER:.0%} {power}."
-        )
-        for strategy in found["above_limit"]:
-            click.echo(f"{found['task']}: FAILED, as {strategy} passes more than {LIMIT:.0%}.")
+
+def _show(found: Sequence["Measurement"]) -> None:
+    rows = [row for measurement in found for row in measurement.rows]
+    lucky = [
+        {"task": row.task, "series": row.series, "strategy": row.strategy, "entrants tried": row.tried}
+        | _rates(row)
+        for row in rows
+        if not row.skilled
+    ]
+    skilled = [
+        {"task": row.task, "series": row.series, "effect": f"{row.knob} {row.effect:g}"}
+        | {"net Sharpe ratio": row.sharpe and round(row.sharpe, 1)}
+        | _rates(row)
+        for row in rows
+        if row.skilled
+    ]
+    show_table(lucky, title="The luckiest entrants without skill, on fresh simulated null worlds")
+    show_table(skilled, title="Passes with skill, on simulated planted worlds")
+    for measurement in found:
+        _conclude(measurement)
+
+
+def _conclude(found: "Measurement") -> None:
+    from scoring.calibration.results import POWER
+
+    luck, smallest = found.luck, found.smallest_found
+    power = f"from {smallest.knob} {smallest.effect}" if smallest else "at no effect tried"
+    click.echo(
+        f"{found.task}: luck passes {luck.pass_rate:.1%} ({luck.strategy}); skill passes {POWER:.0%} {power}."
+    )
+    for row in found.rows:
+        if row.above_limit:
+            click.echo(
+                f"{row.task}: FAILED, as {row.strategy} passes more than {row.limit:.0%} ({row.series})."
+            )
 
 
 COMMANDS = [calibrate]

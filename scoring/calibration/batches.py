@@ -1,132 +1,182 @@
-"""The unit of work and of resuming: one fit on train, and the test windows that it serves."""
+"""The unit of work and of resuming: one fit on train, and the hidden windows that it serves."""
 
 import gc
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from scoring.calibration.catalogue import STRATEGIES
-from scoring.calibration.results import calibration_store
-from scoring.scorecard import RULES_VERSION, verdict
+from scoring.calibration.catalogue import CHEAPEST_SETTINGS, LINEUPS
+from scoring.calibration.results import Series, Witness, calibration_store
+from scoring.calibration.search import Entrant
+from scoring.calibration.strategy import Strategy
+from scoring.calibration.terms import code_version, terms_of
+from scoring.calibration.worlds import Worlds
+from scoring.scorecard import verdict
+from scoring.task import Case, Judgement
 from scoring.tasks import get_task
-from sigmabench.keys import derive, generator
+from sigmabench import stats
+from sigmabench.errors import PlatformFault
+from sigmabench.keys import generator
+from sigmabench.market.window import Market
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Artifact, Store
 from sigmabench.season import Season
-from sigmabench.simulate import NULL, PLANTED, SIZES, Simulator, World
-from sigmabench.simulate.seasons import template_season
+from sigmabench.simulate import World
 
-# Raised whenever the simulator or a strategy would play the same seeds differently.
-VERSION = 1
-WINDOWS_PER_FIT = 20
-SIZE = "sparse"
+# A window's ticks sit in reference cycles, and looking for those takes as long as half a world.
+_WORLDS_BETWEEN_COLLECTIONS = 10
+
+
+class Verdict(NamedTuple):
+    """Only `passed` is known of answers that a quick look showed to fail."""
+
+    passed: bool
+    published: bool | None = None
+    failed_clauses: str | None = None
+    sharpe: float | None = None
+
 
 VERDICTS = pl.Schema(
-    {
-        "world": pl.Int64,
-        "strategy": pl.String,
-        "published": pl.Boolean,
-        "passed": pl.Boolean,
-        "failed_clauses": pl.String,
-    }
+    {"world": pl.Int64, "entrant": pl.String, "passed": pl.Boolean, "published": pl.Boolean}
+    | {"failed_clauses": pl.String, "sharpe": pl.Float64}
 )
 
 
 @dataclass(frozen=True)
-class Series:
-    """Numbered worlds of one kind. The name is the seed, so there is no other seed to try."""
+class Batch:
+    worlds: Worlds
+    numbers: range
 
-    stage: Literal["null", "fresh", "planted"]
-    knob: str | None = None
-    effect: float | None = None
 
-    @property
-    def name(self) -> str:
-        return f"{self.knob}={self.effect}" if self.knob else self.stage
-
-    @property
-    def world(self) -> World:
-        return replace(PLANTED, **{self.knob: self.effect or 0.0}) if self.knob else NULL
-
-    def batches(self, worlds: int) -> list["Batch"]:
-        starts = range(0, worlds, WINDOWS_PER_FIT)
-        return [Batch(self, range(start, min(start + WINDOWS_PER_FIT, worlds))) for start in starts]
+def split(worlds: Worlds, count: int) -> list[Batch]:
+    starts = range(0, count, worlds.per_fit)
+    return [Batch(worlds, range(start, min(start + worlds.per_fit, count))) for start in starts]
 
 
 @dataclass(frozen=True)
-class Batch:
+class Experiment:
+    """Some entrants of one task, in the first `count` of some worlds."""
+
+    task: str
     series: Series
-    worlds: range
+    worlds: Worlds
+    count: int
+    entrants: tuple[Entrant, ...]
+    in_full: int = 0
+    """In so many of the worlds every clause is judged, even of answers that are sure to fail."""
 
-    def key(self, task: str) -> str:
-        return f"verdicts/{task}/{self.series.name}/{self.worlds[0]}-{self.worlds[-1]}"
+    @property
+    def batches(self) -> list[Batch]:
+        return split(self.worlds, self.count)
 
-    def inputs(self, task: str, strategies: Sequence[str]) -> dict[str, str]:
+    @property
+    def strategies(self) -> Sequence[Strategy]:
+        lineup = LINEUPS[self.task]
+        second = lineup.second_null
+        return second.strategies if second and self.series == "second null" else lineup.strategies
+
+    def key(self, season: Season, batch: Batch) -> str:
+        terms = hash_value(terms_of(season, self.task))[:16]
+        name = hash_value([self.series, self.worlds.name])[:16]
+        return f"{verdicts_key(self.task)}/{terms}/{name}/{batch.numbers[0]}-{batch.numbers[-1]}"
+
+    def inputs(self, batch: Batch) -> dict[str, str]:
+        source = self.worlds.source
         return {
-            "rule": rule_hash(task),
-            "world": hash_value([asdict(self.series.world), asdict(SIZES[SIZE])]),
-            "strategies": hash_value(list(strategies)),
+            "code": code_version(self.task),
+            "world": hash_value(asdict(source)) if isinstance(source, World) else source.digest,
+            "entrants": hash_value([entrant.label for entrant in self.entrants]),
+            "in_full": hash_value([number for number in batch.numbers if number < self.in_full]),
         }
 
-    def find(self, store: Store, task: str, strategies: Sequence[str]) -> Artifact | None:
+    def find(self, store: Store, season: Season, batch: Batch) -> Artifact | None:
         """The stored verdicts, unless they are damaged or were made from anything else."""
-        found = store.find(self.key(task))
-        if found is None or found.manifest.inputs != self.inputs(task, strategies) or found.altered():
+        found = store.find(self.key(season, batch))
+        if found is None or found.manifest.inputs != self.inputs(batch) or found.altered():
             return None
         return found
 
 
-@cache
-def season() -> Season:
-    return template_season()
+def verdicts_key(task: str) -> str:
+    return f"played/{task}"
 
 
-def settings_of(task: str) -> Any:
-    return get_task(task).settings.model_validate(season().tasks.get(task, {}))
+def judged(case: Case, judgement: Judgement) -> Verdict:
+    published, passed = verdict(case, judgement)
+    failed = " ".join(clause.name for clause in judgement.clauses if not clause.passed)
+    span, sharpe = (
+        case.season.windows.spans[case.window],
+        stats.sharpe_ratio(judgement.gains["gain"].to_numpy()),
+    )
+    periods_a_year = len(judgement.gains) * 365.25 / ((span.last - span.first).days + 1)
+    return Verdict(passed, published, failed, None if sharpe is None else sharpe * periods_a_year**0.5)
 
 
-def code_version(task: str) -> str:
-    return f"{VERSION}.{RULES_VERSION}.{get_task(task).version}"
+def play_batch(home_root: Path, season: Season, batch: Batch, experiments: Sequence[Experiment]) -> None:
+    """Play the experiments in every world of a batch, and store their verdicts."""
+    started, first = time.process_time(), batch.numbers[0]
+    draws, secret = batch.worlds.draws(season, first), batch.worlds.secret(first)
+    tasks = {experiment.task: get_task(experiment.task) for experiment in experiments}
+    settings = {name: _settings(season, name) for name in tasks}
+    fits = {name: task.fit(draws.train, settings[name]) for name, task in tasks.items()}
+    rows: dict[Experiment, list[tuple[Any, ...]]] = defaultdict(list)
+    witnesses: dict[Experiment, Witness] = defaultdict(dict)
+    for number in batch.numbers:
+        if number % _WORLDS_BETWEEN_COLLECTIONS == 0:
+            gc.collect()
+        markets = {
+            window: draws.market(window, number) for window in {t.final_window for t in tasks.values()}
+        }
+        cases = {n: t.case(markets[t.final_window], settings[n], fits[n]) for n, t in tasks.items()}
+        for experiment in experiments:
+            case = cases[experiment.task]
+            for entrant, found, judgement in _play(experiment, case, markets[case.window], secret, number):
+                rows[experiment].append((number, entrant.label, *found))
+                if number == 0 and judgement:
+                    witnesses[experiment][entrant.label] = {c.name: c.observed for c in judgement.clauses}
 
-
-def rule_hash(task: str) -> str:
-    settings = season().model_dump(mode="json", exclude={"tasks", "tracks", "limits", "data"})
-    return hash_value([code_version(task), settings, settings_of(task).model_dump(mode="json")])
-
-
-def play_batch(home_root: Path, batch: Batch, players: Mapping[str, Sequence[str]]) -> None:
-    """Judge the named strategies of each task in every world of a batch, and store the verdicts."""
-    started, series = time.process_time(), batch.series
-    gc.collect()  # The last batch's windows hold their ticks in reference cycles.
-    secret = derive(b"calibration", series.name, batch.worlds[0])
-    simulator = Simulator(series.world, seed=secret, size=SIZE, season=season())
-    train = simulator.market("train")
-    fits = {name: get_task(name).fit(train, settings_of(name)) for name in players}
-    rows: dict[str, list[tuple]] = {name: [] for name in players}
-    for world in batch.worlds:
-        markets = simulator.redrawn("test", world).markets()
-        for name, strategies in players.items():
-            task = get_task(name)
-            market = markets[task.final_window]
-            case = task.case(market, settings_of(name), fits[name])
-            for strategy in (s for s in STRATEGIES[name] if s.name in strategies):
-                rng = generator(secret, world, name, strategy.name)
-                judged, answers = strategy.knowing(series.world).member().play(case, market, rng)
-                judgement = task.judge(judged, answers)
-                failed = " ".join(clause.name for clause in judgement.clauses if not clause.passed)
-                rows[name].append((world, strategy.name, *verdict(judged, judgement), failed))
-
-    share = (time.process_time() - started) / len(players)
-    for name, strategies in players.items():
+    share = (time.process_time() - started) / len(experiments)
+    for experiment in experiments:
         calibration_store(home_root).put(
-            batch.key(name),
-            {"verdicts": pl.DataFrame(rows[name], VERDICTS, orient="row")},
-            code=code_version(name),
-            inputs=batch.inputs(name, strategies),
+            experiment.key(season, batch),
+            {
+                "verdicts": pl.DataFrame(rows[experiment], VERDICTS, orient="row"),
+                "witness": witnesses[experiment],
+            },
+            code=code_version(experiment.task),
+            inputs=experiment.inputs(batch),
             summary={"cpu_seconds": round(share, 3)},
         )
+
+
+def _settings(season: Season, task: str) -> Any:
+    return get_task(task).settings.model_validate(season.tasks[task] | CHEAPEST_SETTINGS.get(task, {}))
+
+
+def _play(
+    experiment: Experiment, case: Case, market: Market, secret: bytes, number: int
+) -> Iterator[tuple[Entrant, Verdict, Judgement | None]]:
+    task, lineup, source = get_task(experiment.task), LINEUPS[experiment.task], experiment.worlds.source
+    if experiment.series == "second null" and lineup.second_null and lineup.second_null.alter:
+        case, market = lineup.second_null.alter(case, market, generator(secret, number, task.name))
+    could_pass = lineup.could_pass if case.season.verdicts.guards else None
+    for entrant in experiment.entrants:
+        strategy = entrant.among(experiment.strategies)
+        if strategy.skilled and isinstance(source, World) and source != source.without_edge():
+            strategy = strategy.knowing(source)
+        rng = generator(secret, number, task.name, entrant.label)
+        played, answers = strategy.member(**dict(entrant.chosen)).play(case, market, rng)
+        hopeless = could_pass is not None and not could_pass(played, answers)
+        if hopeless and number >= experiment.in_full:
+            yield entrant, Verdict(passed=False), None
+            continue
+        judgement = task.judge(played, answers)
+        found = judged(played, judgement)
+        if hopeless and found.passed:
+            raise PlatformFault(f"{task.name}: `could_pass` ruled out {entrant.label}, which passes")
+        yield entrant, found, judgement

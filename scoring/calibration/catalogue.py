@@ -1,13 +1,14 @@
 """Each calibrated task's strategies, and the planted effect along which its power is measured."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scoring.calibration import carry, forecasts
 from scoring.calibration.strategy import Lineup
 from scoring.calibration.traders import events, picks, positions
 from scoring.tasks import TASK_NAMES, task_name
 from sigmabench.errors import BadInput
+from sigmabench.season import Season
 
 LINEUPS = {
     "E1": Lineup(forecasts.STRATEGIES["E1"]),
@@ -22,6 +23,15 @@ LINEUPS = {
 }
 STRATEGIES = {task: lineup.strategies for task, lineup in LINEUPS.items()}
 CALIBRATED = tuple(name for name in TASK_NAMES if name in STRATEGIES)
+# Their scorecards' gains are net profits, so their power can be quoted in Sharpe ratios.
+TRADING_TASKS = ("M1", "M2", "M3", "H1", "H3")
+# These beat a test of the mean, and are reported whatever the search finds.
+WATCHED = {"H1": "profit target", "H2": "tenfold after a loss", "H3": "growing book"}
+# No verdict depends on these settings: they serve M1's textbook line and the error of M3's effect.
+CHEAPEST_SETTINGS: dict[str, dict[str, Any]] = {
+    "M1": {"trees": 1, "folds": 2},
+    "M3": {"rank_resamples": 20},
+}
 
 
 class Knob(NamedTuple):
@@ -45,9 +55,13 @@ KNOBS = {
 }
 
 
-def calibrated_tasks(given: Iterable[str] = ()) -> list[str]:
-    """The named tasks in their usual order, or all of them."""
+def calibrated_tasks(season: Season, given: Iterable[str] = ()) -> list[str]:
+    """The named tasks in their usual order, or all that the season has."""
     names = set(map(task_name, given))
     if others := sorted(names.difference(CALIBRATED)):
         raise BadInput(f"{others[0]} is a side track; calibration covers {', '.join(CALIBRATED)}")
-    return [name for name in CALIBRATED if name in names or not names]
+    if absent := sorted(names.difference(season.tasks)):
+        raise BadInput(f"season {season.name} has no task {absent[0]}; it has {', '.join(season.tasks)}")
+    if not (tasks := [name for name in CALIBRATED if name in (names or season.tasks)]):
+        raise BadInput(f"season {season.name} has side tracks only, which calibration does not cover")
+    return tasks

@@ -1,33 +1,23 @@
-"""A whole calibration: null worlds, fresh ones for what passed too often there, and planted ones."""
+"""A whole calibration: the search for the luckiest entrants, their rates on fresh worlds, and power."""
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
 
-from scoring.calibration.batches import (
-    Batch,
-    Series,
-    code_version,
-    play_batch,
-    rule_hash,
-    season,
-    settings_of,
-)
-from scoring.calibration.catalogue import KNOBS, STRATEGIES
-from scoring.calibration.rates import rates
-from scoring.calibration.results import FRESH_MULTIPLE, SUSPECT, Row, calibration_store, rates_key, terms_hash
-from scoring.calibration.strategy import Strategy
-from scoring.tasks import get_task
+from scoring.calibration.batches import Batch, Experiment, play_batch
+from scoring.calibration.catalogue import KNOBS, TRADING_TASKS, WATCHED
+from scoring.calibration.plan import Null, Plan
+from scoring.calibration.rates import against_limit, rates
+from scoring.calibration.results import Measurement, Rate, Witness, calibration_store, keep
+from scoring.calibration.search import FINALISTS, ROUNDS, Entrant, Search, round_worlds
+from scoring.calibration.terms import code_version, terms_of
+from scoring.calibration.worlds import Worlds
+from sigmabench.keys import generator
 from sigmabench.records.store import Artifact
-
-# A power curve has this many times fewer worlds at each effect, as only its rough height matters.
-POWER_DIVISOR = 4
 
 # (stage, function, each call's arguments) → something for each finished call, in any order.
 Spread: TypeAlias = Callable[[str, Callable[..., None], Sequence[tuple[Any, ...]]], Iterable[object]]
@@ -37,105 +27,122 @@ def in_turn(stage: str, function: Callable[..., None], jobs: Sequence[tuple[Any,
     return itertools.starmap(function, jobs)
 
 
-@dataclass(frozen=True)
-class Experiment:
-    task: str
-    series: Series
-    worlds: int
-    strategies: Sequence[Strategy]
+class Player:
+    """Plays experiments, all but the batches that are stored already."""
 
-    @property
-    def names(self) -> list[str]:
-        return [strategy.name for strategy in self.strategies]
+    def __init__(self, home_root: Path, plan: Plan, spread: Spread = in_turn) -> None:
+        self._home_root, self._season, self._spread = home_root, plan.season, spread
+        self._store = calibration_store(home_root)
+        self.played: dict[Experiment, list[Artifact]] = {}
 
-
-def calibrate(home_root: Path, tasks: Sequence[str], worlds: int, spread: Spread = in_turn) -> list[Row]:
-    """Measure and store the tasks' pass rates. Batches that are already stored are not played again."""
-    read: dict[str, list[Artifact]] = defaultdict(list)
-
-    def measure(stage: str, experiments: Sequence[Experiment]) -> list[Row]:
-        for _ in spread(stage, play_batch, _unplayed(home_root, experiments)):
-            pass
-        rows = []
+    def play(self, stage: str, experiments: Sequence[Experiment]) -> None:
+        # Tasks that need the same worlds play them together.
+        unplayed: dict[Batch, list[Experiment]] = defaultdict(list)
         for experiment in experiments:
-            keys = [batch.key(experiment.task) for batch in experiment.series.batches(experiment.worlds)]
-            artifacts = list(map(calibration_store(home_root).get, keys))
-            read[experiment.task] += artifacts
-            rows += _rows(experiment, pl.concat(artifact["verdicts"] for artifact in artifacts))
-        return rows
+            for batch in experiment.batches:
+                if experiment.find(self._store, self._season, batch) is None:
+                    unplayed[batch].append(experiment)
+        jobs = [(self._home_root, self._season, *job) for job in unplayed.items()]
+        for _ in self._spread(stage, play_batch, jobs):
+            pass
+        for experiment in experiments:
+            keys = [experiment.key(self._season, batch) for batch in experiment.batches]
+            self.played[experiment] = list(map(self._store.get, keys))
 
-    lucky = measure(
-        "Null worlds", [Experiment(task, Series("null"), worlds, _unskilled(task)) for task in tasks]
-    )
-    suspects = {(row["task"], row["strategy"]): row for row in lucky if row["pass_rate"] > SUSPECT}
-    again = [
-        Experiment(task, Series("fresh"), worlds * FRESH_MULTIPLE, strategies)
-        for task in tasks
-        if (strategies := [s for s in STRATEGIES[task] if (task, s.name) in suspects])
+    def verdicts(self, experiment: Experiment, entrant: Entrant) -> pl.DataFrame:
+        tables = [artifact["verdicts"] for artifact in self.played[experiment]]
+        return pl.concat(tables).filter(entrant=entrant.label)
+
+    def witness(self, experiment: Experiment) -> Witness:
+        return dict(self.played[experiment][0]["witness"])
+
+
+def calibrate(home_root: Path, plan: Plan, spread: Spread = in_turn) -> list[Measurement]:
+    """Measure and store the pass rates of the plan's tasks."""
+    player, tasks = Player(home_root, plan, spread), list(plan.season.tasks)
+    searches = _search(player, plan, [null for task in tasks for null in plan.nulls(task)])
+    fresh = {plan.fresh(null, _finalists(null, search)): search for null, search in searches}
+    player.play("Fresh null worlds", list(fresh))
+    planted = [experiment for task in tasks for experiment in plan.planted(task)]
+    player.play("Planted worlds", planted)
+
+    rows = [row for experiment, search in fresh.items() for row in _luck(player, plan, experiment, search)]
+    rows += [row for experiment in planted for row in _power(player, experiment)]
+    found = []
+    for task in tasks:
+        read = [a.manifest for e, artifacts in player.played.items() if e.task == task for a in artifacts]
+        measurement = Measurement(
+            task=task,
+            version=code_version(task),
+            terms=terms_of(plan.season, task),
+            seed=plan.seed,
+            worlds=plan.worlds,
+            cpu_seconds=round(sum(manifest.summary["cpu_seconds"] for manifest in read), 1),
+            rows=[row for row in rows if row.task == task],
+            witness=player.witness(next(e for e in fresh if (e.task, e.series) == (task, "null"))),
+        )
+        keep(home_root, measurement, {manifest.key: manifest.content for manifest in read})
+        found.append(measurement)
+    return found
+
+
+def _search(player: Player, plan: Plan, nulls: Sequence[Null]) -> list[tuple[Null, Search]]:
+    searches = [
+        (null, Search(null.strategies, generator(b"search", plan.seed, null.task, null.series)))
+        for null in nulls
     ]
-    for fresh in measure("Fresh null worlds", again):
-        first = suspects[fresh["task"], fresh["strategy"]]
-        first |= fresh | {"first_pass_rate": first["pass_rate"]}
-    curves = measure("Planted worlds", [point for task in tasks for point in _curve(task, worlds)])
-
-    by_task = {task: [row for row in lucky + curves if row["task"] == task] for task in tasks}
-    for task, rows in by_task.items():
-        _keep(home_root, task, worlds, rows, read[task])
-    return [row for rows in by_task.values() for row in rows]
-
-
-def _unskilled(task: str) -> list[Strategy]:
-    """Where the null leaves no edge, the skilled strategy is one more way to be lucky."""
-    return [s for s in STRATEGIES[task] if not (s.skilled and get_task(task).edge_in_placebo)]
+    for number, this in enumerate(ROUNDS, 1):
+        count, experiments = round_worlds(this, plan.search_worlds), {}
+        for null, search in searches:
+            worlds = Worlds(null.source, f"search {number}", plan.seed)
+            experiments[Experiment(null.task, null.series, worlds, count, tuple(search.entrants(this)))] = (
+                search
+            )
+        player.play(f"Search, round {number} of {len(ROUNDS)}", list(experiments))
+        for experiment, search in experiments.items():
+            for entrant in experiment.entrants:
+                search.record(entrant, int(player.verdicts(experiment, entrant)["passed"].sum()), count)
+    return searches
 
 
-def _curve(task: str, worlds: int) -> list[Experiment]:
-    knob, skilled = KNOBS[task], [strategy for strategy in STRATEGIES[task] if strategy.skilled]
-    each = math.ceil(worlds / POWER_DIVISOR)
-    return [Experiment(task, Series("planted", knob.name, effect), each, skilled) for effect in knob.effects]
+def _finalists(null: Null, search: Search) -> tuple[Entrant, ...]:
+    watched = [Entrant.best_guess(s) for s in null.strategies if s.name == WATCHED.get(null.task)]
+    return tuple(dict.fromkeys(search.leaders(FINALISTS) + watched))
 
 
-def _unplayed(home_root: Path, experiments: Sequence[Experiment]) -> list[tuple[Any, ...]]:
-    """Arguments for `play_batch`. Tasks that need the same worlds play them together."""
-    store = calibration_store(home_root)
-    players: dict[Batch, dict[str, list[str]]] = defaultdict(dict)
-    for experiment in experiments:
-        for batch in experiment.series.batches(experiment.worlds):
-            if batch.find(store, experiment.task, experiment.names) is None:
-                players[batch][experiment.task] = experiment.names
-    return [(home_root, *job) for job in players.items()]
+def _counted(player: Player, experiment: Experiment, entrant: Entrant) -> dict[str, Any]:
+    return {
+        "task": experiment.task,
+        "strategy": entrant.strategy,
+        "description": entrant.among(experiment.strategies).description,
+        "choices": dict(entrant.chosen),
+        "series": experiment.series,
+        **rates(player.verdicts(experiment, entrant), experiment.worlds.per_fit, experiment.in_full),
+    }
 
 
-def _rows(experiment: Experiment, verdicts: pl.DataFrame) -> list[Row]:
-    series = experiment.series
-    return [
-        {
-            "task": experiment.task,
-            "strategy": strategy.name,
-            "world": "planted" if series.knob else "null",
-            "skilled": series.knob is not None,
-            **rates(verdicts.filter(strategy=strategy.name)),
-            "first_pass_rate": None,
-            "knob": series.knob,
-            "effect": series.effect,
-            "description": strategy.description,
-        }
-        for strategy in experiment.strategies
-    ]
+def _luck(player: Player, plan: Plan, experiment: Experiment, search: Search) -> Iterable[Rate]:
+    for entrant in experiment.entrants:
+        counted = _counted(player, experiment, entrant)
+        yield Rate(
+            **counted,
+            **against_limit(plan.season, experiment.task, counted),
+            world="null",
+            skilled=False,
+            first_pass_rate=search.rate(entrant),
+            tried=search.tried,
+        )
 
 
-def _keep(home_root: Path, task: str, worlds: int, rows: list[Row], read: Sequence[Artifact]) -> None:
-    """A quick look does not replace a larger measurement of the same rule."""
-    store, rule = calibration_store(home_root), rule_hash(task)
-    kept = store.find(rates_key(task))
-    if kept is not None and kept.manifest.inputs["rule"] == rule and kept.manifest.summary["worlds"] > worlds:
-        return
-    seconds = sum(artifact.manifest.summary["cpu_seconds"] for artifact in read)
-    store.put(
-        rates_key(task),
-        {"rows": rows},
-        code=code_version(task),
-        inputs={"rule": rule, "terms": terms_hash(season(), settings_of(task).model_dump(mode="json"))}
-        | {artifact.manifest.key: artifact.manifest.content for artifact in read},
-        summary={"worlds": worlds, "cpu_seconds": round(seconds, 1)},
-    )
+def _power(player: Player, experiment: Experiment) -> Iterable[Rate]:
+    knob = KNOBS[experiment.task].name
+    for entrant in experiment.entrants:
+        sharpe = player.verdicts(experiment, entrant).select(pl.col("sharpe").mean()).item()
+        yield Rate(
+            **_counted(player, experiment, entrant),
+            world="planted",
+            skilled=True,
+            knob=knob,
+            effect=getattr(experiment.worlds.source, knob),
+            sharpe=sharpe if experiment.task in TRADING_TASKS else None,
+        )

@@ -1,10 +1,10 @@
-"""The page of calibration: how often luck passes, and how small an edge is found."""
+"""The page of calibration: how often luck passes, and what edge a season can and cannot detect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from scoring.calibration import results
+from scoring.calibration.results import NULL_SERIES, POWER, Measurement
 from scoring.pages.layout import Pages
 from scoring.pages.plots import svg
 from sigmabench.records.hashing import hash_value
@@ -12,23 +12,24 @@ from sigmabench.records.hashing import hash_value
 PATH = "calibration.html"
 
 
-def add_calibration(pages: Pages, rows: Sequence[results.Row]) -> None:
-    rows = [row for row in rows if row["task"] in pages.season.tasks]
-    figures = {kind: f"plots/{kind}-{hash_value(rows)[:20]}.svg" for kind in ("luck", "power") if rows}
-    pages.plots.wanted |= {path: partial(_draw, rows, kind) for kind, path in figures.items()}
+def add_calibration(pages: Pages, measured: Mapping[str, Measurement]) -> None:
+    found = list(measured.values())
+    digest = hash_value([measurement.model_dump(mode="json") for measurement in found])[:20]
+    figures = {kind: f"plots/{kind}-{digest}.svg" for kind in ("luck", "power") if found}
+    pages.plots.wanted |= {path: partial(_draw, found, kind) for kind, path in figures.items()}
     pages.add(
         PATH,
         "calibration.html",
-        rows=rows,
-        summary=results.summary(rows),
+        found=found,
+        nulls=[series for series in NULL_SERIES if any(series in each.luckiest for each in found)],
         figures=figures,
-        limit=results.LIMIT,
-        power=results.POWER,
+        level=pages.season.verdicts.level,
+        power=POWER,
         data="simulated data",
     )
 
 
-def _draw(rows: Sequence[results.Row], kind: Any) -> str:
+def _draw(found: Sequence[Measurement], kind: Any) -> str:
     from scoring.calibration.plots import calibration_figure
 
-    return svg(calibration_figure(rows, kind))
+    return svg(calibration_figure(found, kind))

@@ -1,0 +1,35 @@
+"""The search, against entrants whose true pass rates are known."""
+
+import numpy as np
+
+from scoring.calibration.plan import MOST_SEARCH_WORLDS
+from scoring.calibration.search import FINALISTS, ROUNDS, Entrant, Search, round_worlds
+from scoring.calibration.strategy import Strategy
+
+FAMILY = Strategy("family", "", print, choices=dict.fromkeys("abcd", range(4)))
+FIXED = Strategy("fixed", "", print)
+
+
+def searched(strategies, true_rate, seed):
+    rng = np.random.default_rng(seed)
+    search = Search(strategies, rng)
+    for this in ROUNDS:
+        worlds, entrants = round_worlds(this, MOST_SEARCH_WORLDS), search.entrants(this)
+        assert len(set(entrants)) == len(entrants)
+        for entrant in entrants:
+            search.record(entrant, rng.binomial(worlds, true_rate(entrant)), worlds)
+    return search
+
+
+def test_it_finds_the_one_entrant_in_sixteen_that_beats_a_rule():
+    def true_rate(entrant):
+        return 0.25 if entrant.chosen[:2] == (("a", 3), ("b", 2)) else 0.07
+
+    found = [searched([FIXED, FAMILY], true_rate, seed).leaders(FINALISTS) for seed in range(100)]
+    assert np.mean([max(map(true_rate, finalists)) == 0.25 for finalists in found]) > 0.85
+
+
+def test_every_strategy_is_tried_and_a_small_family_in_full():
+    small = Strategy("small", "", print, choices={"a": (1, 2), "b": ("x", "y")})
+    assert searched([FIXED, small], lambda entrant: 0.1, 0).tried == 5
+    assert searched([FIXED], lambda entrant: 0.1, 0).leaders(FINALISTS) == [Entrant("fixed")]
