@@ -1,4 +1,4 @@
-"""Each task's pass rates on season 1's terms, as an asset. It belongs to no season: its worlds are its own."""
+"""Each task's pass rates on season 1's terms, as an asset. It belongs to no season of the home."""
 
 from collections.abc import Iterator
 from pathlib import Path

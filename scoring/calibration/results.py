@@ -74,7 +74,7 @@ class Measurement(BaseModel, frozen=True):
 
     @property
     def luck(self) -> Rate:
-        """The row without skill whose interval begins highest, so that a small sample's noise does not win."""
+        """The row without skill whose interval begins highest, which a small sample's noise seldom does."""
         return max((row for row in self.rows if not row.skilled), key=lambda row: row.interval[0])
 
     @property

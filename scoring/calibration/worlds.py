@@ -10,9 +10,9 @@ from sigmabench.keys import derive
 from sigmabench.market.window import Market
 from sigmabench.records.hashing import hash_file, hash_value
 from sigmabench.season import Season
+from sigmabench.season.costs import FuturesCosts
 from sigmabench.simulate import NULL, PLANTED, SIZES, Simulator, World
 from sigmabench.simulate.facts import FACTS
-from sigmabench.simulate.signed_bars import SignedBars
 from sigmabench.simulate.world import Size
 
 HEAVY_JUMPS = replace(NULL, jumps=1.0)
@@ -84,6 +84,8 @@ class Worlds:
     def draws(self, season: Season, first: int) -> Draws:
         """Those that share a train window with world number `first`."""
         if isinstance(self.source, RealBars):
+            from sigmabench.simulate.signed_bars import SignedBars
+
             return SignedBars(self.source.paths, season, self.secret(first))
         return SimulatedDraws(self.source, season, self.secret(first))
 
@@ -94,6 +96,11 @@ def size_for(season: Season) -> Size:
 
 
 def check_simulable(season: Season) -> None:
+    if season.calendar.always_open or season.fractional or not isinstance(season.costs, FuturesCosts):
+        raise BadInput(
+            f"season {season.name} cannot be calibrated: the simulator makes FX futures, with a daily break, "
+            "whole sizes and a fee for each contract, and has no model of a spot market"
+        )
     if unknown := [contract.name for contract in season.contracts if contract.name not in FACTS]:
         raise BadInput(
             f"season {season.name} cannot be calibrated: the simulator makes FX futures "

@@ -38,16 +38,12 @@ def _quote_sum(ticks: Ticks, row: int) -> int:
 def real_days(paths: tuple[Path, ...]) -> list[RealDay]:
     """The sessions without a holiday in which every contract of the files traded."""
     season, bars = read_bars(paths, timezone=None, stamped=None, sessions=None)
-    calendar, parts = Calendar(season), bars.partition_by("session", "contract", as_dict=True)
-    holidays = {holiday.date for holiday in season.calendar.holidays}
-    tapes = {
-        day: {
-            c.name: ticks_from_bars(generator(b"real bars", day, c.name), c, parts[day, c.name], 0.0)
-            for c in season.contracts
-        }
-        for day in calendar.owners
-        if day not in holidays and all((day, c.name) in parts for c in season.contracts)
-    }
+    calendar, holidays = Calendar(season), {holiday.date for holiday in season.calendar.holidays}
+    tapes: dict[dt.date, SessionTape] = {}
+    for day in calendar.owners:
+        ticks = ticks_from_bars(generator(b"real bars", day), season.contracts, bars.filter(session=day), 0.0)
+        if day not in holidays and len(ticks) == len(season.contracts):
+            tapes[day] = {contract.name: own for contract, own in ticks.items()}
     days = []
     for day, tape in tapes.items():
         # Nobody holds a position over a weekend or a roll, so their gaps are left out.

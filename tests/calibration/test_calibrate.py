@@ -23,6 +23,7 @@ from sigmabench.simulate import NULL, PLANTED
 from sigmabench.simulate.seasons import changed, template_season
 
 SHORT = template_season(15)
+ORACLE = Strategy("oracle", "", lambda case, market, rng: (case, case.baselines["oracle"]), skilled=True)
 
 
 def calibrate(home, *arguments):
@@ -146,9 +147,8 @@ def test_the_search_finds_a_cheat_that_is_then_measured_afresh_and_fails_the_com
         seen.append((peeks, market.calls["close_ts"].sum()))
         return case, case.baselines["oracle" if peeks else "textbook"]
 
-    skilled = next(strategy for strategy in LINEUPS["E3"].strategies if strategy.skilled)
     family = Strategy("sly", "", play, choices={"peeks": (False, True)})
-    monkeypatch.setitem(LINEUPS, "E3", Lineup([family, skilled]))
+    monkeypatch.setitem(LINEUPS, "E3", Lineup([family, ORACLE]))
     code, output = calibrate(tmp_path, "--task", "e3", "--worlds", 2)
     assert code == 1
     assert "E3: FAILED, as sly passes more than 14% (null)" in output
@@ -166,8 +166,9 @@ def test_the_search_finds_a_cheat_that_is_then_measured_afresh_and_fails_the_com
 
 
 def test_a_quick_look_that_rules_out_a_pass_stops_the_run(tmp_path, monkeypatch):
-    oracle = Strategy("oracle", "", lambda case, market, rng: (case, case.baselines["oracle"]))
-    monkeypatch.setitem(LINEUPS, "E3", Lineup([oracle], could_pass=lambda case, answers: False))
+    monkeypatch.setitem(
+        LINEUPS, "E3", Lineup([replace(ORACLE, skilled=False)], could_pass=lambda case, answers: False)
+    )
     with pytest.raises(PlatformFault, match="ruled out oracle"):
         measure.calibrate(tmp_path, make_plan(template_season(60), ["E3"], 1))
 
