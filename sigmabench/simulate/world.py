@@ -56,7 +56,7 @@ class World:
 
 PLANTED = World()
 NULL = PLANTED.without_edge()
-REALISTIC = replace(PLANTED, drift=0.05, carry=0.06)
+REALISTIC = replace(PLANTED, drift=0.04, carry=0.04, crashes=0.004)
 """Edges that a market might leave: the best net Sharpe ratios are 2 to 3."""
 WORLDS = {"planted": PLANTED, "realistic": REALISTIC, "null": NULL}
 
