@@ -10,7 +10,7 @@ from assets.steps.leaderboard import card_of
 from pipelines.progress import SILENT, Progress
 from pipelines.service.readiness import readiness
 from pipelines.service.site_report import quality_grids, season_pages, stored_report
-from scoring.calibration.results import placebo_rates, stored_rows
+from scoring.calibration.results import measurements, placebo_rates
 from scoring.pages import calibration, report
 from scoring.pages.folder import Owner, publish
 from scoring.pages.results import Entry, Results, add_results
@@ -31,7 +31,7 @@ def write_site(opened: OpenSeason, folder: Path | None, progress: Progress = SIL
         report.add_report(pages, None, _TWO_WORLDS, [], None)
     else:
         report.add_report(pages, *stored_report(context), quality_grids(context), readiness(context, public=True))
-    calibration.add_calibration(pages, stored_rows(opened.home.root))
+    calibration.add_calibration(pages, measurements(opened.home.root, opened.season))
     folder = folder or opened.home.root / "sites" / opened.name
     with progress.stage("pages and plots", len(pages.files)):
         publish(folder, pages.files, Owner("site", opened.name), lambda _: progress.advance())

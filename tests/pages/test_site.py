@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 
 from pipelines.service.results import scorecard
-from scoring.calibration.results import calibration_store, rates_key, terms_hash
 from scoring.pages import plots, words
 from scoring.pages.layout import Pages
 from scoring.pages.results import Results, add_results
 from scoring.pages.ties import find_ties
 from sigmabench.market.calendar import Calendar
+from tests.support.calibration import keep_measurement
 from tests.support.crowds import seal_again
 from tests.support.seasons import edit_season
 
@@ -127,25 +127,12 @@ def test_calibration_gives_the_placebo_rate_and_the_folder_is_kept_tidy(released
     released("site", "tiny", "-o", site)
     assert "has been calibrated yet" in text_of(site / "calibration.html")
 
-    row = {"task": "E1", "interval": [0.05, 0.9], "published_rate": 0.3, "worlds": 400, "description": ""}
-    rows = [
-        row | {"strategy": "coin", "world": "null", "skilled": False, "pass_rate": 0.0725},
-        row
-        | {
-            "strategy": "sage",
-            "world": "planted",
-            "skilled": True,
-            "pass_rate": 0.85,
-            "knob": "k",
-            "effect": 1,
-        },
-    ]
-    terms = {"terms": terms_hash(released.opened.season, released.opened.season.tasks["E1"])}
-    calibration_store(released.home).put(rates_key("E1"), {"rows": rows}, code="1", inputs=terms)
+    keep_measurement(released.home, released.opened.season, "E1", 0.0725)
     seal_again(released)
     released("site", "tiny", "-o", site)
     assert "passes 7.2 %" in text_of(site / "tasks/E1.html")
     assert "E1 Coin 7.2 %" in text_of(site / "calibration.html")
+    assert "E1 net Sharpe ratio 7.4 2.2 40.0 %" in text_of(site / "calibration.html")
     assert not [*site.glob("runs/*"), *site.glob("plots/cumulative*")]
     assert (site / "CNAME").read_text() == "mine"
 
