@@ -18,5 +18,7 @@ def without_long_silences(quotes: Quotes, minutes: Int64) -> Quotes:
     if not quiet.any():
         return quotes
     rows = rows[quiet]
-    again = Quotes._make(column[rows] for column in quotes)._replace(ts=looks[quiet])
-    return Quotes._make(np.insert(old, rows + 1, new) for old, new in zip(quotes, again, strict=True))
+    order = np.sort(np.concatenate([np.arange(len(quotes.ts)), rows]), kind="stable")
+    repeated = Quotes._make(column[order] for column in quotes)
+    repeated.ts[rows + 1 + np.arange(len(rows))] = looks[quiet]
+    return repeated
