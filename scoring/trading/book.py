@@ -54,12 +54,13 @@ class Book(NamedTuple):
         # Copies, because numba would compile everything a second time for read-only arrays.
         slots = {column.name: column.to_numpy(writable=True) for column in parts["slots"]}
         sizes = np.array([contract.size for contract in season.scored])
+        size = sizes[slots["contract"]]
         mid = (slots["bid"] + slots["ask"]) / (2 * PRICE_SCALE)
         return cls(
             **slots,
             mid=mid,
             half_spread=(slots["ask"] - slots["bid"]) / (2 * PRICE_SCALE),
-            fee=season.costs.fee(sizes[slots["contract"]], mid),
+            fee=season.costs.contract_fee(size, mid) / size,
             marks=parts["marks"]["mid"].to_numpy(writable=True).reshape(len(sizes), -1),
             position_usd=float(season.costs.position),
         )

@@ -56,7 +56,10 @@ def _costs(market: Market, contract: Contract, tally: _Tally) -> dict[str, float
     bid, ask = np.hstack(tally.fill_books) / PRICE_SCALE
     mid, fills = (bid + ask) / 2, len(bid)
     spread = BASIS_POINTS * ((ask - bid) / mid).sum()
-    fees = BASIS_POINTS * (2 * market.season.costs.fee(contract.size, mid) / mid).sum()
+    fees = (
+        BASIS_POINTS
+        * (2 * market.season.costs.contract_fee(contract.size, mid) / (contract.size * mid)).sum()
+    )
     return {
         "price": _ratio(mid.sum(), fills),
         "spread_ticks": _ratio((ask - bid).sum() / float(contract.tick), fills),

@@ -34,9 +34,9 @@ class FuturesCosts(Settings):
     def position(self) -> float:
         return self.position_usd
 
-    def fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
-        """For buying or selling one unit of what the contract holds."""
-        return self.fee_usd / contract_size
+    def contract_fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
+        """For buying or selling one contract."""
+        return self.fee_usd
 
 
 class SpotCosts(Settings):
@@ -47,9 +47,9 @@ class SpotCosts(Settings):
     position: PositiveFloat
     closeout_minutes: NonNegativeInt = 5
 
-    def fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
-        """For buying or selling one unit of what the contract holds."""
-        return self.fee_bp / BASIS_POINTS * price
+    def contract_fee(self, contract_size: "int | NDArray", price: "NDArray") -> Any:
+        """For buying or selling one contract."""
+        return self.fee_bp / BASIS_POINTS * contract_size * price
 
 
 def _of_its_kind(table: Any) -> FuturesCosts | SpotCosts:
