@@ -1,6 +1,8 @@
 """Reading and writing season files."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 import tomli_w
@@ -11,6 +13,8 @@ from sigmabench.settings import validated
 
 TEMPLATE = Path(__file__).with_name("season-1.toml")
 LARGEST_FILE = 2**20
+# What comes along from a web page or a word processor and is hard to see, outside comments and strings.
+_PASTED = re.compile(r"""(?m)^[^#"'\n]*?([\xa0“”‘’])""")
 
 
 def load_season(path: Path) -> Season:
@@ -29,7 +33,9 @@ def parse_season(text: str, source: str) -> Season:
     try:
         values = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{source}: not valid TOML: {error}") from None
+        pasted = _PASTED.search(text)
+        hint = f". It holds a {unicodedata.name(pasted[1]).lower()}: type a plain one" if pasted else ""
+        raise BadInput(f"{source}: not valid TOML: {error}{hint}") from None
     return validated(Season, values, source)
 
 

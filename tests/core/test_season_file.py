@@ -25,6 +25,8 @@ TEXT = TEMPLATE.read_text()
         ("E1 = {}", "E9 = {}", "tasks.E9: there is no task"),
         ("E1 = {}", "E1 = { horizon = 3 }", "tasks.E1.horizon: unknown key"),
         ('daily = [{ path = "vendor/daily" }]', "", "data.daily: task H3"),
+        ("format = 1", "format =\xa01", "not valid TOML.*no-break space"),
+        ('"season-1"', "“season-1”", "not valid TOML.*quotation mark"),
         ("[rolls]", "[rolls", "not valid TOML.*line"),
     ],
 )
