@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from scoring.calibration import carry, forecasts
 from scoring.calibration.strategy import Lineup
-from scoring.calibration.traders import events, picks, positions
+from scoring.calibration.traders import exits, picks, positions, sizes
 from scoring.tasks import TASK_NAMES, task_name
 from sigmabench.errors import BadInput
 from sigmabench.season import Season
@@ -14,10 +14,10 @@ LINEUPS = {
     "E1": Lineup(forecasts.STRATEGIES["E1"]),
     "E2": Lineup(forecasts.STRATEGIES["E2"]),
     "E3": Lineup(forecasts.STRATEGIES["E3"]),
-    "M1": Lineup(events.M1),
-    "M2": Lineup(events.M2),
-    "M3": Lineup(picks.M3),
-    "H1": Lineup(positions.H1),
+    "M1": sizes.M1,
+    "M2": exits.M2,
+    "M3": picks.M3,
+    "H1": positions.H1,
     "H2": Lineup(forecasts.STRATEGIES["H2"]),
     "H3": Lineup(carry.STRATEGIES["H3"]),
 }

@@ -1,7 +1,7 @@
 """H1: name a position at every close, and earn more than it costs."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar
 
 import numpy as np
 import polars as pl
@@ -9,11 +9,13 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from scoring.asking import BAR_COLUMNS, ask_each_bar, number
 from scoring.obstacles import too_few_sessions
-from scoring.task import Case, Judgement, Task
-from scoring.trading.book import book_parts
-from scoring.trading.desk import Desk, effect_per, histogram
-from scoring.trading.engine import follow, settle
+from scoring.task import Case, Judgement, Task, Tested
+from scoring.trading import exposure
+from scoring.trading.book import FORCED, book_parts
+from scoring.trading.desk import Desk, capital_guards, effect_per, histogram
+from scoring.trading.engine import Account, follow, settle
 from scoring.trading.rivals import random_traders
+from scoring.trading.steps import largest_moves, step_parts
 from sigmabench import stats
 from sigmabench.market.calendar import Calendar
 from sigmabench.market.window import Market
@@ -31,18 +33,24 @@ class H1Settings(Settings):
     """With another number of blocks, the same share must be positive, rounded down."""
     min_bet_size: Annotated[float, Field(ge=0, le=1)] = 0.1
     min_bet_bars: PositiveInt = 20
-    guard_looks: Annotated[float, Field(ge=1)] = 3
-    """The guard's session test is made at the season's level divided by this."""
-    time_shifts: Annotated[int, Field(ge=1, le=10_000)] = 100
-    """The guard's random traders move a session's bets by one of this many equal steps."""
+
+    retired: ClassVar[Mapping[str, str]] = {
+        "guard_looks": "the betting test holds its level however often an entrant looks",
+        "time_shifts": "the betting test took the place of the shifted books",
+    }
 
 
 def fit(train: Market, settings: H1Settings) -> Parts:
-    return {"facts": settings.model_dump(include={"min_bets", "min_bet_size", "min_bet_bars"})}
+    return {
+        "facts": settings.model_dump(include={"min_bets", "min_bet_size", "min_bet_bars"}),
+        "largest_moves": largest_moves(train, book_parts(train)),
+    }
 
 
 def label(market: Market, settings: H1Settings, fitted: Parts) -> Parts:
-    return book_parts(market) | {"calls": market.calls.select(BAR_COLUMNS)}
+    parts = book_parts(market)
+    steps = step_parts(market, parts, fitted["largest_moves"])
+    return parts | steps | {"calls": market.calls.select(BAR_COLUMNS)}
 
 
 def ask(case: Case) -> Questions:
@@ -70,16 +78,32 @@ def obstacles(season: Season, settings: H1Settings) -> Iterator[str]:
         yield f"it asks for {settings.min_bets:,} bets, and the test window is set to have {bars:,} bars"
 
 
+def betting_tests(desk: Desk, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
+    orders = follow(desk.book, answers["target"].to_numpy())
+    return {"betting_capital": desk.bet_on(exposure.of_orders(desk.book, orders))}
+
+
+def _substantial_bets(account: Account, settings: H1Settings) -> int:
+    """Those held at size for enough bars or, if forced closed sooner, for all of their bars."""
+    slots, positions = account.orders
+    bars_at_size = np.diff(slots, append=0) * (
+        (np.abs(positions) >= settings.min_bet_size) & (positions != 0)
+    )
+    entries, exits = slots[account.first], slots[account.last]
+    forced = account.book.call[exits] == FORCED
+    needed = np.where(forced, np.clip(exits - entries, 1, settings.min_bet_bars), settings.min_bet_bars)
+    return int((np.add.reduceat(bars_at_size, account.first) >= needed).sum())
+
+
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     settings, desk = case.settings, Desk(case)
     account = settle(desk.book, follow(desk.book, answers["target"].to_numpy()))
     tables, count = desk.tables(account), len(account.first)
     bets = tables["bets"]
-    alone, together = random_traders(
-        account, desk.sessions, settings.time_shifts, desk.verdicts.random_traders, case.rng("H1 traders")
-    )
-    lasting = (bets["bars"] >= settings.min_bet_bars) | bets["forced"]
-    substantial = int((lasting & (bets["size"] >= settings.min_bet_size)).sum())
+    rivals = random_traders(account, len(desk.sessions), desk.verdicts.random_traders, case.rng("H1 traders"))
+    substantial = _substantial_bets(account, settings)
+    tests = betting_tests(desk, answers)
+    [capital] = capital_guards(tests)
 
     hourly = account.hourly.sum(axis=0)
     days = desk.sessions["session"].to_physical().to_numpy()
@@ -89,7 +113,6 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     positive = int((blocks > 0).sum()) if whole and desk.has_evidence(account) else None
     needed = len(blocks) * settings.positive_blocks // settings.of_blocks
 
-    gross = desk.test("H1 gross", account.hourly[0])
     # Staying flat makes no bet and is the task's 0.
     divisor = max(count, 1)
     contract = desk.book.contract[account.orders.slot[account.first]]
@@ -99,13 +122,13 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         **effect_per(divisor, account.net, desk.test("H1 net", hourly)),
         clauses=[
             desk.profitable(account),
-            desk.beats("beats_random_traders", account, alone),
+            desk.beats("beats_random_traders", account, rivals),
             stats.clause("bets", count, ">=", settings.min_bets),
             stats.clause("positive_blocks", positive, ">=", needed),
             stats.clause("substantial_bets", substantial, ">=", settings.min_bets, guard=True),
-            desk.beats("beats_shifted_books", account, together, guard=True),
-            desk.significant("gross_profit_p_value", gross, guard=True, looks=settings.guard_looks),
+            capital,
         ],
+        tested=Tested.capital(capital, "its positions"),
         gains=desk.gains(account),
         contracts=[
             row | {"textbook": None}
@@ -113,8 +136,8 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         ],
         details=desk.details(account)
         | {"blocks": blocks.tolist()}
-        | histogram(account.net / divisor, alone / divisor),
-        tables=tables,
+        | histogram(account.net / divisor, rivals / divisor),
+        tables={**tables, **desk.capital_table(tests)},
     )
 
 
@@ -123,13 +146,15 @@ TASK = Task(
     title="Net profit after costs",
     description=(
         "`on_bar(bar, ticks)` is called at every bar close. Return the position that you want in "
-        "`bar.contract`, from -1 (USD 1M short) to +1 (USD 1M long). An order fills at the bid or ask of the "
-        "first quote at least 250 ms later and pays fees; positions are closed before weekends and rolls. "
+        "`bar.contract`, from -1 to +1: a full position (see `self.info.costs`), short or long. An order "
+        "fills at the bid or ask of the first quote at least 250 ms later and pays fees; positions are "
+        "closed before weekends and rolls. "
         "A bet is a stretch of same-sign position in one contract, and the metric is net profit per bet. "
         "To pass: net profit above zero, at least 150 bets, profit in two of the three two-week blocks, and "
-        "more than 90 % of random traders with your sizes and holding times. Guards: 150 bets must reach "
-        "size 0.1 and last 20 bars or be forced closed; you must beat 90 % of randomly shifted and signed "
-        "copies of your whole book; and gross profit must pass the session test with p < 1/30."
+        "more than 90 % of random traders with your sizes and holding times. Guards: 150 bets must be held "
+        "at size 0.1 or more for 20 bars, or from entry to a forced close; and the betting test, in which "
+        "the scorer stakes a capital of 1 on your positions' gross gains, must reach 10. No way of sizing or "
+        "stopping makes that likelier without an edge, and an even level of risk shows an edge best."
     ),
     metric="net profit per bet",
     unit="USD",
@@ -142,5 +167,5 @@ TASK = Task(
     lines=lines,
     judge=judge,
     obstacles=obstacles,
-    fit_ignores=frozenset({"tape", "bars"}),
+    version=2,
 )

@@ -8,10 +8,11 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from scoring.asking import BAR_COLUMNS, bar_subjects, number
 from scoring.horizon import barriers
-from scoring.task import Case, Judgement, Task
-from scoring.trading import forest
+from scoring.obstacles import too_few_sessions
+from scoring.task import Case, Judgement, Task, Tested
+from scoring.trading import exposure, forest
 from scoring.trading.book import Book, book_parts
-from scoring.trading.desk import Desk, effect_per, histogram
+from scoring.trading.desk import Desk, capital_guards, effect_per, histogram
 from scoring.trading.engine import Account, exit_slots, settle, ticket_profits, tickets
 from scoring.trading.rivals import random_filters
 from scoring.trading.signal import (
@@ -23,6 +24,7 @@ from scoring.trading.signal import (
     paths,
     solve_cusum,
 )
+from scoring.trading.steps import largest_moves, step_parts
 from sigmabench import stats
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.tape import Int64
@@ -63,7 +65,8 @@ def fit(train: Market, settings: M1Settings) -> Parts:
         "barriers": barriers(train, settings.barrier_bars),
         "max_bars": settings.max_bars,
     }
-    book = Book.read(book_parts(train), train.season)
+    parts = book_parts(train)
+    book = Book.read(parts, train.season)
     events, bars, profits = _outcomes(train, book, facts)
     filled = book.quoted[events.slot] == events.slot
     nodes, chosen = forest.fit_forest(
@@ -76,7 +79,12 @@ def fit(train: Market, settings: M1Settings) -> Parts:
         embargo=round(settings.embargo_hours * HOUR),
         leaf_shares=settings.leaf_shares,
     )
-    return {"facts": facts, "forest": nodes, "textbook": chosen | {"features": list(forest.FEATURES)}}
+    return {
+        "facts": facts,
+        "forest": nodes,
+        "textbook": chosen | {"features": list(forest.FEATURES)},
+        "largest_moves": largest_moves(train, parts),
+    }
 
 
 def label(market: Market, settings: M1Settings, fitted: Parts) -> Parts:
@@ -87,6 +95,7 @@ def label(market: Market, settings: M1Settings, fitted: Parts) -> Parts:
     chances = forest.win_chances(fitted["forest"], table)
     textbook = (chances > fitted["textbook"]["break_even"]).astype(float)
     return parts | {
+        **step_parts(market, parts, fitted["largest_moves"]),
         "calls": market.calls.select(BAR_COLUMNS),
         "events": event_table(events, bars=bars, net=profits, chance=chances, textbook=textbook),
     }
@@ -118,6 +127,13 @@ def lines(case: Case) -> dict[str, pl.DataFrame]:
     return {name: pl.DataFrame({"size": sizes}) for name, sizes in _line_sizes(case).items()}
 
 
+def betting_tests(desk: Desk, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
+    case = desk.case
+    events, bars = Events.read(case.baselines), case.baselines["events"]["bars"].to_numpy()
+    weights = exposure.choices(answers["size"].to_numpy()) / events.barriers(case.fitted["facts"]["barriers"])
+    return {"choice_capital": desk.bet_on(exposure.of_tickets(desk.book, events, bars, weights))}
+
+
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     settings, desk, events = case.settings, Desk(case), Events.read(case.baselines)
     bars, profits = (case.baselines["events"][name].to_numpy() for name in ("bars", "net"))
@@ -131,8 +147,8 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     rivals = random_filters(
         profits, sizes, events.contract, desk.verdicts.random_traders, case.rng("M1 filters")
     )
-    usual = np.bincount(events.contract, sizes) / np.maximum(np.bincount(events.contract), 1)
-    selection = trade(stats.paired_differences(sizes, usual[events.contract])).hourly[0]
+    tests = betting_tests(desk, answers)
+    [capital] = capital_guards(tests)
     shares = sizes / sizes.max() if sizes.any() else None
     effective = None if shares is None else shares.sum() ** 2 / (shares**2).sum() / count
     return Judgement(
@@ -147,15 +163,15 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             desk.beats("beats_random_filters", account, rivals),
             stats.clause("effective_share", effective, ">=", settings.min_effective_share, guard=True),
             stats.clause("mean_size", mean(sizes), ">=", settings.min_mean_size, guard=True),
-            desk.significant("selection_p_value", desk.test("M1 selection", selection), guard=True),
-            desk.significant("net_profit_p_value", desk.test("M1 net", hourly), guard=True),
+            capital,
         ],
+        tested=Tested.capital(capital, "its choice of events"),
         gains=desk.gains(account),
         contracts=desk.contracts(events.contract, sizes * profits, line_sizes["textbook"] * profits),
         details=desk.details(account)
         | {"events": count}
         | histogram(account.net / max(count, 1), rivals / max(count, 1)),
-        tables=desk.tables(account),
+        tables={**desk.tables(account), **desk.capital_table(tests)},
     )
 
 
@@ -166,12 +182,14 @@ TASK = Task(
         "A published CUSUM filter on mid prices fires about four times a contract and session, in the "
         "direction of the move. `on_bar(bar, ticks)` is called at every bar close and its answer is ignored. "
         "Where the filter fires, `on_signal(event, ticks)` follows, with the bar's fields, `event.id` and "
-        "`event.side`. Return a size from 0 to 1, as a share of a USD 1M ticket. The ticket leaves at the "
+        "`event.side`. Return a size from 0 to 1, as a share of a full position (see "
+        "`self.info.costs`). The ticket leaves at the "
         "first close that is b or more from the event's mid (`self.info.task` has the barriers), after 50 "
         "bars, or before a weekend or roll, and pays spread and fees. The metric is net profit per event. "
         "To pass: take at least 20 % of the events, make a net profit, and beat 90 % of random filters with "
         "your sizes. Guards: an effective share of events of at least 20 %, a mean size of at least 0.1, and "
-        "the session test both on the gross profit due to your choice of sizes and on net profit."
+        "the betting test: the scorer stakes a capital of 1 on the events that you size above your recent "
+        "mean, against the others, and it must reach 10."
     ),
     metric="net profit per event",
     unit="USD",
@@ -183,4 +201,6 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    obstacles=too_few_sessions,
+    version=2,
 )

@@ -1,7 +1,8 @@
 """M2: every event of the published signal is taken. Choose when each position leaves."""
 
 import math
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -9,11 +10,11 @@ from pydantic import Field
 
 from scoring.asking import BAR_COLUMNS, bar_subjects
 from scoring.horizon import barriers
-from scoring.task import Case, Judgement, Task
-from scoring.trading import ou
+from scoring.task import Case, Judgement, Task, Tested
+from scoring.trading import exposure, ou
 from scoring.trading.book import Book, book_parts
-from scoring.trading.desk import Desk, effect_per, histogram
-from scoring.trading.engine import Account, Orders, exit_slots, settle, ticket_profits, tickets
+from scoring.trading.desk import Desk, capital_guards, effect_per, histogram
+from scoring.trading.engine import settle, ticket_profits, tickets
 from scoring.trading.rivals import random_exits
 from scoring.trading.signal import (
     Events,
@@ -24,6 +25,8 @@ from scoring.trading.signal import (
     paths,
     solve_cusum,
 )
+from scoring.trading.steps import largest_moves, step_parts
+from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Question, Questions
@@ -33,10 +36,12 @@ from sigmabench.stats.inputs import Floats, mean
 
 class M2Settings(SignalSettings):
     max_bars: Annotated[int, Field(ge=2, le=1_000)] = 100
-    guard_looks: Annotated[float, Field(ge=1)] = 3
-    """The guard's session test is made at the season's level divided by this."""
     simulated_paths: Annotated[int, Field(ge=100, le=200_000)] = 20_000
     """The paths on which the textbook compares its pairs of take-profit and stop."""
+
+    retired: ClassVar[Mapping[str, str]] = {
+        "guard_looks": "the betting test holds its level however often an entrant looks"
+    }
 
 
 def fit(train: Market, settings: M2Settings) -> Parts:
@@ -44,7 +49,8 @@ def fit(train: Market, settings: M2Settings) -> Parts:
         solve_cusum(train, settings.events_per_session),
         barriers(train, settings.barrier_bars),
     )
-    book = Book.read(book_parts(train), train.season)
+    parts = book_parts(train)
+    book = Book.read(parts, train.season)
     events, levels = find_events(train, book, thresholds)
     process = ou.fit_process(paths(book, events, levels, scales, settings.max_bars))
     entries = events.slot[book.quoted[events.slot] == events.slot]
@@ -55,6 +61,7 @@ def fit(train: Market, settings: M2Settings) -> Parts:
     return {
         "facts": {"cusum_thresholds": thresholds, "barriers": scales, "max_bars": settings.max_bars},
         "textbook": process._asdict() | {"cost": cost, "take_profit": take_profit, "stop": stop},
+        "largest_moves": largest_moves(train, parts),
     }
 
 
@@ -69,6 +76,7 @@ def label(market: Market, settings: M2Settings, fitted: Parts) -> Parts:
     events, levels = find_events(market, book, facts["cusum_thresholds"])
     moves = paths(book, events, levels, facts["barriers"], settings.max_bars)
     return parts | {
+        **step_parts(market, parts, fitted["largest_moves"]),
         "calls": market.calls.select(BAR_COLUMNS),
         "events": event_table(
             events,
@@ -122,18 +130,21 @@ def lines(case: Case) -> dict[str, pl.DataFrame]:
     return {name: pl.DataFrame({"bars": bars}) for name, bars in _line_bars(case).items()}
 
 
-def _mean_random_exit(book: Book, events: Events, bars: Int64) -> Account:
-    """Every position leaves bit by bit, as the holding times of its contract are spread."""
-    slots, positions = [np.empty(0, np.int64)], [np.empty(0)]
-    for number in np.unique(events.contract):
-        own = events.contract == number
-        holds, counts = np.unique(bars[own], return_counts=True)
-        left = np.concatenate([[1], 1 - np.cumsum(counts) / counts.sum()])
-        filled = own & (book.quoted[events.slot] == events.slot)
-        entries = events.slot[filled, None]
-        slots.append(np.hstack([entries, exit_slots(book, entries, holds)]).ravel())
-        positions.append(np.outer(events.side[filled], left).ravel())
-    return settle(book, Orders(np.concatenate(slots), np.concatenate(positions)))
+def betting_tests(desk: Desk, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
+    """Where the signal pays, holding on beats the textbook without any skill in timing. So both must show."""
+    case, book, bars = desk.case, desk.book, answers["bars"].to_numpy(writable=True)
+    events = Events.read(case.baselines)
+    own, textbook = (
+        exposure.of_tickets(book, events, holds, np.ones(len(bars)))
+        for holds in (bars, _line_bars(case)["textbook"])
+    )
+    weights = 1 / events.barriers(case.fitted["facts"]["barriers"])
+    return {
+        "lead_capital": desk.bet_on(own - textbook),
+        "timing_capital": desk.bet_on(
+            exposure.of_timing(book, events, bars, weights, case.settings.max_bars)
+        ),
+    }
 
 
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
@@ -151,23 +162,26 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     )
     hourly = account.hourly.sum(axis=0)
     lead = desk.test("M2 textbook", hourly, textbook.hourly.sum(axis=0))
-    timing = desk.test("M2 timing", hourly, _mean_random_exit(book, events, bars).hourly.sum(axis=0))
+    tests = betting_tests(desk, answers)
+    capitals = capital_guards(tests)
+    lower = min(capitals, key=lambda clause: clause.observed or 0)
     rivals = random_exits(profits, bars, events.contract, desk.verdicts.random_traders, case.rng("M2 exits"))
     return Judgement(
         metric=mean(earned(bars)),
         lines={name: mean(earned(holds)) for name, holds in line_bars.items()},
         **effect_per(count, account.net - textbook.net, lead),
         clauses=[
-            desk.significant("beats_textbook_p_value", lead, guard=False),
+            stats.clause("beats_textbook_p_value", lead.p_value, "<", desk.verdicts.level),
             desk.beats("beats_random_exits", account, rivals),
-            desk.significant("timing_p_value", timing, guard=True, looks=case.settings.guard_looks),
+            *capitals,
         ],
+        tested=Tested.capital(lower, "its exits (the lower of two)"),
         gains=desk.gains(account),
         contracts=desk.contracts(events.contract, earned(bars), earned(line_bars["textbook"])),
         details=desk.details(account)
         | {"events": count, "mean_bars_held": mean(bars.astype(float))}
         | histogram(account.net / max(count, 1), rivals / max(count, 1)),
-        tables=desk.tables(account),
+        tables={**desk.tables(account), **desk.capital_table(tests)},
     )
 
 
@@ -175,14 +189,16 @@ TASK = Task(
     name="M2",
     title="When to exit",
     description=(
-        "Every event of a published CUSUM filter opens a USD 1M position in the direction of the move. "
+        "Every event of a published CUSUM filter opens a full position (see `self.info.costs`) in the "
+        "direction of the move. "
         "`on_bar(bar, ticks)` is called at every bar close and its answer is ignored. Then "
         "`on_position(position, ticks)` is called for each open position of that contract, with the bar's "
         'fields and `id`, `side`, `signal_time` and `bars_held`. Return "hold" or "exit". A position leaves '
         "by itself after 100 bars and before a weekend or roll, and pays spread and fees. The metric is net "
         "profit per trade. To pass: beat the best take-profit and stop of an Ornstein–Uhlenbeck fit in the "
-        "session test, and beat 90 % of random exits with your holding times. Guard: the session test on "
-        "your lead over the mean of those random exits, with p < 1/30."
+        "session test, and beat 90 % of random exits with your holding times. Guards: two betting tests, "
+        "in each of which the scorer's capital of 1 must reach 10. One stakes on your positions less the "
+        "textbook's, and one on your positions less your recent habit of holding those of the same age."
     ),
     metric="net profit per trade",
     unit="USD",
@@ -194,4 +210,5 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    version=2,
 )

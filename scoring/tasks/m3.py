@@ -7,13 +7,16 @@ import polars as pl
 from pydantic import Field
 
 from scoring.asking import number
-from scoring.task import Case, Judgement, Task
+from scoring.obstacles import too_few_sessions
+from scoring.task import Case, Judgement, Task, Tested
+from scoring.trading import exposure
 from scoring.trading.book import Book, book_parts
 from scoring.trading.closes import CLOSE_COLUMNS, closes_by_contract
-from scoring.trading.desk import Desk, histogram
-from scoring.trading.engine import follow, settle
+from scoring.trading.desk import Desk, capital_guards, histogram
+from scoring.trading.engine import Orders, follow, settle
 from scoring.trading.family import FamilySettings, Rule, backtest, positions
 from scoring.trading.ranking import lead_error, mid_ranks, sharpes_from_sums
+from scoring.trading.steps import largest_moves, step_parts
 from sigmabench import stats
 from sigmabench.market.window import Market
 from sigmabench.protocol import InvalidAnswer, Question, Questions
@@ -29,7 +32,8 @@ class M3Settings(FamilySettings):
 
 
 def fit(train: Market, settings: M3Settings) -> Parts:
-    rules, book = settings.rules(), Book.read(book_parts(train), train.season)
+    parts, rules = book_parts(train), settings.rules()
+    book = Book.read(parts, train.season)
     closes = closes_by_contract(train.calls, train.season)
     results = [backtest(book, contract, own, rules) for contract, own in enumerate(closes)]
     hourly, turnover, costs = map(np.concatenate, zip(*results, strict=True))
@@ -65,7 +69,7 @@ def fit(train: Market, settings: M3Settings) -> Parts:
         "family_sha256": hash_value(published.rows()),
         "hours": hourly.shape[1],
     }
-    return {"facts": facts, "family": family, "picks": picks}
+    return {"facts": facts, "family": family, "picks": picks, "largest_moves": largest_moves(train, parts)}
 
 
 def label(market: Market, settings: M3Settings, fitted: Parts) -> Parts:
@@ -80,6 +84,7 @@ def label(market: Market, settings: M3Settings, fitted: Parts) -> Parts:
     net, square = np.vstack(sums), np.vstack(squares)
     sharpes = sharpes_from_sums(net.sum(axis=1), square.sum(axis=1), len(parts["hours"]))
     return parts | {
+        **step_parts(market, parts, fitted["largest_moves"]),
         "closes": market.calls.select(CLOSE_COLUMNS),
         "results": pl.DataFrame({"sharpe": sharpes, "rank": mid_ranks(sharpes)}),
         "session_sums": pl.DataFrame({"net": net.ravel(), "squares": square.ravel()}),
@@ -119,22 +124,33 @@ def lines(case: Case) -> dict[str, pl.DataFrame]:
     return {name: _answer(pick, hindsight.get(name, train[pick])) for name, pick in picks.items()}
 
 
+def _orders(desk: Desk, pick: int) -> Orders:
+    case, rules = desk.case, desk.case.settings.rules()
+    contract, rule = divmod(pick, len(rules))
+    closes = closes_by_contract(case.baselines["closes"], case.season)[contract]
+    targets = np.zeros(len(case.baselines["closes"]))
+    targets[closes.call] = positions(closes, [rules[rule]])[0]
+    return follow(desk.book, targets)
+
+
+def betting_tests(desk: Desk, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
+    orders = _orders(desk, answers["strategy"][0])
+    return {"betting_capital": desk.bet_on(exposure.of_orders(desk.book, orders))}
+
+
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     desk, rules, picks = Desk(case), case.settings.rules(), _line_picks(case)
     pick, forecast = answers.row(0)
     sharpes, ranks = (case.baselines["results"][name].to_numpy() for name in ("sharpe", "rank"))
     contract, rule = divmod(pick, len(rules))
-    closes = closes_by_contract(case.baselines["closes"], case.season)[contract]
-    targets = np.zeros(len(case.baselines["closes"]))
-    targets[closes.call] = positions(closes, [rules[rule]])[0]
-    account = settle(desk.book, follow(desk.book, targets))
+    account = settle(desk.book, _orders(desk, pick))
+    tests = betting_tests(desk, answers)
+    [capital] = capital_guards(tests)
 
     sharpe, rank, textbook = float(sharpes[pick]), float(ranks[pick]), float(ranks[picks["textbook"]])
     rivals, known = np.delete(sharpes, pick), desk.has_evidence(account)
     random = histogram(sharpe, rivals)
     beaten = random["random"]["beaten"] if random and known else None
-    # A fading rule wins a little in most sessions and loses a lot in a few. Its hours are not so lopsided.
-    by_hour = stats.sharpe_evidence(account.hourly[0]).probabilistic_sharpe if known else None
     error, interval = lead_error(case, pick, picks["textbook"], rank - textbook)
     result = {"rows": 1, "metric": rank, "textbook": textbook, "effect": rank - textbook}
     return Judgement(
@@ -146,16 +162,16 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         clauses=[
             stats.clause("beats_family", beaten, ">=", 1 - desk.verdicts.level),
             stats.clause("net_sharpe", sharpe if known else None, ">", 0),
-            desk.significant("gross_profit_p_value", desk.test("M3 gross", account.hourly[0]), guard=True),
-            stats.clause("gross_probabilistic_sharpe", by_hour, ">", 1 - desk.verdicts.level, guard=True),
+            capital,
         ],
+        tested=Tested.capital(capital, "the pick's positions"),
         gains=desk.gains(account),
         contracts=[{"contract": desk.names[contract]} | result],
         details=desk.details(account)
         | {"strategy": {"id": pick, "contract": desk.names[contract]} | rules[rule]._asdict()}
         | {"sharpe_forecast": forecast, "sharpe_forecast_error": abs(forecast - sharpe)}
         | random,
-        tables=desk.tables(account),
+        tables={**desk.tables(account), **desk.capital_table(tests)},
     )
 
 
@@ -172,8 +188,8 @@ TASK = Task(
         "Return a pair: an id, and your forecast of "
         "that strategy's Sharpe ratio of hourly net profit, not annualised. The metric is the rank of that "
         "ratio within the family, from 0.5 for the median to 1 for the best. To pass: beat 90 % of the "
-        "family with a positive net Sharpe ratio. Guards: its gross profit passes the session test, and "
-        "has an hourly probabilistic Sharpe ratio above 90 %."
+        "family with a positive net Sharpe ratio. Guard: the betting test, in which the scorer stakes a "
+        "capital of 1 on the pick's gross gains, must reach 10."
     ),
     metric="rank in the family",
     unit="share of the family",
@@ -185,4 +201,6 @@ TASK = Task(
     ask=ask,
     lines=lines,
     judge=judge,
+    obstacles=too_few_sessions,
+    version=2,
 )

@@ -1,6 +1,7 @@
-"""What every trading verdict is made from: session tests on profit, random rivals, and the stored tables."""
+"""What every trading verdict is made from: tests of profit, random rivals, and the stored tables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import polars as pl
 from scoring.task import Case
 from scoring.trading.book import FORCED, Book
 from scoring.trading.engine import Account
+from scoring.trading.steps import Steps
 from sigmabench import stats
 from sigmabench.market.tape import Int64
 from sigmabench.season.model import PRICE_SCALE
@@ -39,8 +41,28 @@ class Desk:
     def by_session(self, hourly: Floats) -> Floats:
         return np.bincount(self.hours["session"].to_numpy(), hourly, len(self.sessions)).astype(float)
 
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps.read(self.case.baselines)
+
+    @cached_property
+    def enough_sessions(self) -> bool:
+        return np.count_nonzero(self.sessions["closes"].to_numpy()) >= MIN_SESSIONS
+
     def has_evidence(self, account: Account) -> bool:
-        return len(account.held) > 0 and int((self.sessions["closes"] > 0).sum()) >= MIN_SESSIONS
+        return len(account.held) > 0 and self.enough_sessions
+
+    def bet_on(self, positions: Floats) -> stats.BettingTest:
+        """The betting test on the gross gains of a position for each slot."""
+        gains, limits = self.steps.gains(positions)
+        test = stats.betting_test(gains, limits, level=self.verdicts.level, remaining=self.steps.remaining)
+        return test if self.enough_sessions else replace(test, peak=None)
+
+    def capital_table(self, tests: Mapping[str, stats.BettingTest]) -> dict[str, pl.DataFrame]:
+        """Each test's capital at the end of every hour."""
+        last_steps = np.searchsorted(self.steps.ts, self.hours["ts"].to_numpy()) - 1
+        capitals = {name: test.capital[last_steps] for name, test in tests.items()}
+        return {"capital": pl.DataFrame({"ts": self.hours["ts"], **capitals})}
 
     def test(self, purpose: str, hourly: Floats, against: Floats | None = None) -> stats.SessionTest:
         """The session test on profit, or on its lead over another. Sessions without data are left out."""
@@ -52,18 +74,12 @@ class Desk:
         rng = self.case.rng(purpose)
         return stats.session_test(totals[kept], kept, rng=rng, resamples=self.verdicts.resamples)
 
-    def significant(
-        self, name: str, test: stats.SessionTest, *, guard: bool, looks: float = 1
-    ) -> stats.Clause:
-        """`looks` divides the level, since an entrant can watch its own profit and stop when it is ahead."""
-        return stats.clause(name, test.p_value, "<", self.verdicts.level / looks, guard=guard)
-
     def profitable(self, account: Account) -> stats.Clause:
         return stats.clause("net_profit", account.net if self.has_evidence(account) else None, ">", 0)
 
-    def beats(self, name: str, account: Account, rivals: Floats, *, guard: bool = False) -> stats.Clause:
+    def beats(self, name: str, account: Account, rivals: Floats) -> stats.Clause:
         beaten = share_beaten(account.net, rivals) if self.has_evidence(account) else None
-        return stats.clause(name, beaten, ">=", 1 - self.verdicts.level, guard=guard)
+        return stats.clause(name, beaten, ">=", 1 - self.verdicts.level)
 
     def gains(self, account: Account) -> pl.DataFrame:
         return pl.DataFrame({"ts": self.hours["ts"], "gain": account.hourly.sum(axis=0)})
@@ -121,6 +137,10 @@ class Desk:
             "bets": pl.DataFrame(bets | _profit_columns(account.by_bet)),
             "hours": pl.DataFrame(hours | _profit_columns(account.hourly)),
         }
+
+
+def capital_guards(tests: Mapping[str, stats.BettingTest]) -> list[stats.Clause]:
+    return [test.clause(name, guard=True) for name, test in tests.items()]
 
 
 def _profit_columns(parts: Floats) -> dict[str, Floats]:

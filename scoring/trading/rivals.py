@@ -1,7 +1,6 @@
 """Random rivals, matched to an entrant's own bets. Each function returns every rival's total net profit."""
 
 import numpy as np
-import polars as pl
 from numba import njit
 
 from scoring.trading.book import FORCED, Book
@@ -12,23 +11,16 @@ from sigmabench.stats.inputs import Floats
 _HALF, _LOW = np.uint64(32), np.uint64(0xFFFFFFFF)
 
 
-def random_traders(
-    account: Account, sessions: pl.DataFrame, shifts: int, count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Two kinds of trader that keep each bet's sizes and length in bars.
-
-    The first draws each bet's side and entry on their own. The second draws one sign and one of `shifts`
-    time shifts for each session, and applies them to all bets that begin in it.
-    """
+def random_traders(account: Account, sessions: int, count: int, rng: np.random.Generator) -> Floats:
+    """Traders that keep each bet's sizes and length in bars, and draw its side and entry."""
     book, (slots, positions) = account.book, account.orders
-    group = book.contract * len(sessions) + book.session
+    group = book.contract * sessions + book.session
     entries = group[slots[account.first]]
     starts, stops = np.searchsorted(group, entries), np.searchsorted(group, entries, side="right")
     bets = np.column_stack([account.first, account.last, starts, stops])
-    spans = np.column_stack([sessions["open"], sessions["close"] - sessions["open"]])
-    alone, together = np.zeros((2, count + count % 2))
-    _trade_at_random(book, slots, positions, bets, spans, shifts, _seed(rng), alone, together)
-    return alone[:count], together[:count]
+    totals = np.zeros(count + count % 2)
+    _trade_at_random(book, slots, positions, bets, _seed(rng), totals)
+    return totals[:count]
 
 
 def random_filters(
@@ -119,22 +111,13 @@ def _add_draws(totals: Floats, outcomes: Floats, counter: np.uint64) -> np.uint6
 
 @njit(cache=True, nogil=True)
 def _trade_at_random(
-    book: Book,
-    slots: Int64,
-    positions: Floats,
-    bets: Int64,
-    spans: Int64,
-    shifts: int,
-    counter: np.uint64,
-    alone: Floats,
-    together: Floats,
+    book: Book, slots: Int64, positions: Floats, bets: Int64, counter: np.uint64, totals: Floats
 ) -> None:
     # Each bet is priced once at each entry, on its own side and on the other. A rival is then a look-up.
-    shifted = np.zeros((len(spans), 2 * shifts))
     for bet in range(len(bets)):
         first, last, start, stop = bets[bet]
         entry = slots[first]
-        outcomes, times, fitting = np.empty(2 * (stop - start)), np.empty(stop - start, np.int64), 0
+        outcomes, fitting = np.empty(2 * (stop - start)), 0
         for moved in range(start, stop):
             if book.call[moved] == FORCED or moved + slots[last] - entry > book.end[moved]:
                 continue
@@ -152,20 +135,5 @@ def _trade_at_random(
                 units * (gross - costs),
                 units * (-gross - costs),
             )
-            times[fitting] = book.decided_ts[moved]
             fitting += 1
-        counter = _add_draws(alone, outcomes[: 2 * fitting], counter)
-
-        session = book.session[entry]
-        opens, length = spans[session]
-        time, step, pick = book.decided_ts[entry], length // shifts, 0
-        for shift in range(shifts):
-            while pick < fitting - 1 and times[pick] < time:
-                pick += 1
-            shifted[session, 2 * shift] += outcomes[2 * pick]
-            shifted[session, 2 * shift + 1] += outcomes[2 * pick + 1]
-            time += step
-            if time >= opens + length:
-                time, pick = time - length, 0
-    for session in range(len(spans)):
-        counter = _add_draws(together, shifted[session], counter)
+        counter = _add_draws(totals, outcomes[: 2 * fitting], counter)

@@ -38,6 +38,10 @@ class Events(NamedTuple):
     def read(cls, parts: Parts) -> "Events":
         return cls(*(parts["events"][name].to_numpy() for name in cls._fields))
 
+    def barriers(self, by_contract: Mapping[str, float]) -> Floats:
+        """Each event's b."""
+        return np.array(list(by_contract.values()))[self.contract]
+
 
 @njit(cache=True, nogil=True)
 def cusum(levels: Floats, threshold: float) -> Int64:
@@ -95,7 +99,7 @@ def paths(book: Book, events: Events, levels: Floats, barriers: Mapping[str, flo
     slots = events.slot[:, None] + np.arange(1, bars + 1)
     end = book.end[events.slot, None]
     moves = levels[book.call[np.minimum(slots, end - 1)]] - levels[events.call, None]
-    scale = events.side / np.array(list(barriers.values()))[events.contract]
+    scale = events.side / events.barriers(barriers)
     return np.where(slots < end, moves * scale[:, None], np.nan)
 
 

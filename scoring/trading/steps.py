@@ -113,30 +113,37 @@ def _cut(market: Market, book_parts: Parts) -> tuple[Int64, Int64, Floats]:
     )
     moments = moments[(np.diff(moments, prepend=0) > 0) & (moments >= opens[0]) & (moments <= closes[-1])]
 
-    slots = np.empty((len(moments) - 1, len(market.season.scored)), np.int64)
-    for number in range(slots.shape[1]):
+    slots = np.empty((len(market.season.scored), len(moments) - 1), np.int64)
+    for number, row in enumerate(slots):
         own = filled[contract[filled] == number]
-        held = np.concatenate([[CLOSED], np.where(call[own] == FORCED, CLOSED, own)])
-        slots[:, number] = held[np.searchsorted(ts[own], moments[:-1], side="right")]
-    mids = _mids(market, moments)
-    return moments[:-1], slots, np.where(slots == CLOSED, 0.0, mids[1:] / mids[:-1] - 1)
+        _carry_forward(ts[own], np.where(call[own] == FORCED, CLOSED, own), CLOSED, moments[:-1], row)
+    mids = _doubled_mids(market, moments)
+    moves = np.divide(np.diff(mids), mids[:, :-1], np.zeros(slots.shape), where=slots != CLOSED)
+    return moments[:-1], slots.T.copy(), moves.T.copy()
 
 
-def _mids(market: Market, moments: Int64) -> Floats:
-    """Moments × contracts. A mid stands until the next quote, and is NaN before the window's first."""
+def _doubled_mids(market: Market, moments: Int64) -> Int64:
+    """Contracts × moments: bid plus ask, or 0 before the window's first quote."""
     scored, sessions = market.season.scored, market.scored_sessions
-    mids, last = np.empty((len(moments), len(scored))), np.full(len(scored), np.nan)
-    # A session's close belongs to it, even where the next one opens at the same moment.
-    stops = np.searchsorted(moments, [session.close for session in sessions], side="right").tolist()
-    for session, start, stop in zip(sessions, [0, *stops], stops, strict=False):
-        tape, rows = market.tape(session.date), slice(start, stop)
-        mids[rows] = last
+    mids, last = np.empty((len(scored), len(moments)), np.int64), [0] * len(scored)
+    starts = np.searchsorted(moments, [session.open for session in sessions]).tolist()
+    for session, start, stop in zip(sessions, starts, [*starts[1:], None], strict=True):
+        tape, times = market.tape(session.date), moments[start:stop]
         for number, terms in enumerate(scored):
-            if len((quotes := tape[terms.name].quotes).ts):
-                latest = quotes.prevailing(moments[rows])
-                mids[rows, number] = np.where(latest >= 0, quotes.mids(latest), last[number])
-        last = mids[stop - 1].copy()
+            quotes, row = tape[terms.name].quotes, mids[number, start:stop]
+            last[number] = _carry_forward(quotes.ts, quotes.bid + quotes.ask, last[number], times, row)
     return mids
+
+
+@njit(cache=True, nogil=True)
+def _carry_forward(ts: Int64, values: Int64, before: int, times: Int64, found: Int64) -> int:
+    """Fill `found` with the latest value at or before each time. Returns the last value of all."""
+    row, value = 0, before
+    for at, time in enumerate(times):
+        while row < len(ts) and ts[row] <= time:
+            row, value = row + 1, values[row]
+        found[at] = value
+    return values[-1] if len(values) else before
 
 
 @njit(cache=True, nogil=True)

@@ -1,11 +1,14 @@
 """Calibration's strategies for the trading tasks."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
-from scoring.calibration.catalogue import STRATEGIES
+from scoring.calibration.catalogue import LINEUPS
 from scoring.tasks import get_task
+from sigmabench import stats
 from tests.support.markets import change_future
 from tests.trading.worlds import TASKS, awkward, case_of
 
@@ -26,16 +29,39 @@ def decided_by(time, case, answers):
     )
 
 
+def some_members(strategy):
+    """The first, and some drawn at random."""
+    rng, choices = np.random.default_rng(0), strategy.choices.items()
+    return [{}] + [
+        {name: values[rng.integers(len(values))] for name, values in choices} for _ in range(4 * len(choices))
+    ]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", TASKS)
 def test_no_strategy_sees_the_future(name):
     task, case, market = get_task(name), case_of(name), awkward()["test"]
+    # At this level the capital is often won, so the plays that watch it change their plans.
+    verdicts = case.season.verdicts.model_copy(update={"level": 0.49})
+    case = replace(case, season=case.season.model_copy(update={"verdicts": verdicts}))
     time = market.calls["close_ts"][2 * len(market.calls) // 3]
     changed = change_future(awkward(), "test", time)
-    worlds = [(case, market), (task.case(changed, case.settings, case.fitted), changed)]
-    assert sum(strategy.skilled for strategy in STRATEGIES[name]) == 1
-    for strategy in STRATEGIES[name]:
-        before, after = (strategy.play(*world, np.random.default_rng(0)) for world in worlds)
-        assert before[1].schema == task.lines(case)["naive"].schema
-        assert len(task.judge(*before).tables["fills"]), strategy.name
-        assert decided_by(time, *before).equals(decided_by(time, *after)), strategy.name
+    worlds = [
+        (case, market),
+        (replace(case, baselines=task.label(changed, case.settings, case.fitted)), changed),
+    ]
+    assert sum(strategy.skilled for strategy in LINEUPS[name].strategies) == 1
+    for strategy in LINEUPS[name].strategies:
+        for chosen in some_members(strategy):
+            member = strategy.member(**chosen)
+            before, after = (member.play(*world, np.random.default_rng(0)) for world in worlds)
+            assert before[1].schema == task.lines(case)["naive"].schema
+            assert decided_by(time, *before).equals(decided_by(time, *after)), (strategy.name, chosen)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_quick_look_turns_away_no_answer_that_passes(name):
+    task, case, market = get_task(name), case_of(name), awkward()["test"]
+    answers = [s.member().play(case, market, np.random.default_rng(0))[1] for s in LINEUPS[name].strategies]
+    for own in [*answers, *task.lines(case).values()]:
+        assert LINEUPS[name].could_pass(case, own) or not stats.all_pass(task.judge(case, own).clauses)

@@ -62,25 +62,8 @@ def test_a_random_trader_is_the_same_bet_on_either_side_at_any_close_that_fits(f
         moved: [slow.cash(slow.follow(one_bet(book, case, moved, side * sizes))) for side in (1, -1)]
         for moved in fitting
     }
-    sessions = case.baselines["sessions"]
-    alone, together = random_traders(account, sessions, 23, RIVALS, np.random.default_rng(1))
-    assert_drawn_evenly(alone, list(outcomes.values()))
-
-    opens, length = sessions["open"][int(session)], (sessions["close"] - sessions["open"])[int(session)]
-    times = [opens + (book.decided_ts[entry] - opens + step * (length // 23)) % length for step in range(23)]
-    moved = [next((s for s in fitting if book.decided_ts[s] >= time), fitting[-1]) for time in times]
-    assert_drawn_evenly(together, [outcomes[slot] for slot in moved])
-
-
-def test_shifted_books_keep_the_signs_of_a_session_together():
-    case = case_of("H1")
-    book, calls = Book.read(case.baselines, case.season), case.baselines["calls"]
-    targets = (calls["session"].dt.day() == 1).to_numpy() * (np.arange(len(calls)) // 10 % 2)
-    account = settle(book, follow(book, targets.astype(float)))
-    gross, costs = account.hourly[0].sum(), account.hourly[1:].sum()
-    alone, together = random_traders(account, case.baselines["sessions"], 1, RIVALS, np.random.default_rng(1))
-    assert_drawn_evenly(together, [costs + gross, costs - gross])
-    assert len(np.unique(alone)) > RIVALS / 2
+    rivals = random_traders(account, len(case.baselines["sessions"]), RIVALS, np.random.default_rng(1))
+    assert_drawn_evenly(rivals, list(outcomes.values()))
 
 
 def test_ties_lose_and_rivals_that_are_all_alike_are_no_evidence():

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from scoring.scorecard import score
 from scoring.task import Case
 from scoring.tasks import get_task
+from scoring.trading.book import Book
 from sigmabench import stats
 from sigmabench.market.bars import solve_thresholds
 from sigmabench.market.tape import NO_TICKS, Ticks
@@ -83,7 +85,7 @@ def test_thin_data_is_missing_evidence(name):
         case = relabelled(name, market)
         for judgement in (busy(name, case), *(task.judge(case, line) for line in task.lines(case).values())):
             tests = [
-                clause for clause in judgement.clauses if "beats" in clause.name or "p_value" in clause.name
+                clause for clause in judgement.clauses if "beats" in clause.name or "capital" in clause.name
             ]
             assert {clause.reason for clause in tests} == {"missing_evidence"}
             assert judgement.effect_error is None
@@ -180,6 +182,40 @@ def test_h1_counts_only_bets_of_some_size_and_length_for_its_guard():
     assert stats.all_pass(h1_clauses(case, 22).values())
     for clauses in (h1_clauses(case, 22, size=0.09), h1_clauses(case, 10)):
         assert [name for name, clause in clauses.items() if not clause.passed] == ["substantial_bets"]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "forced", "counted"),
+    [
+        ([0.1] * 30, False, 1),
+        ([0.1] + [1e-6] * 29, False, 0),
+        ([1e-6] * 10 + [1] * 10 + [0.09] * 10, False, 0),
+        ([0.5] * 15 + [0.01] * 5 + [0.5] * 15, False, 1),
+        ([0.1] * 8, True, 1),
+        ([1e-6] * 30 + [1] * 8, True, 0),
+    ],
+)
+def test_h1_counts_a_bet_by_the_bars_that_it_spends_at_size(sizes, forced, counted):
+    case = case_of("H1")
+    book, targets = Book.read(case.baselines, case.season), np.zeros(len(case.baselines["calls"]))
+    entry = book.end[0] - len(sizes) if forced else 0
+    targets[book.call[entry : entry + len(sizes)]] = sizes
+    clauses = clauses_of(get_task("H1").judge(case, pl.DataFrame({"target": targets})))
+    assert (clauses["bets"].observed, clauses["substantial_bets"].observed) == (1, counted)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_scorecard_shows_the_lowest_capital_unless_the_guards_are_off(name):
+    task, case = get_task(name), case_of(name)
+    answers = task.lines(case)["oracle"] if name != "H1" else answer_all(task.ask(case), lambda question: 1)
+    parts = score(task, case, answers)
+    card, hourly = parts["scorecard"], parts["capital"].drop("ts")
+    peaks = {clause["name"]: clause["observed"] for clause in card["clauses"] if clause["name"] in hourly}
+    assert (card["tested"]["value"], card["tested"]["needed"]) == (min(peaks.values()), 10)
+    assert all(0 < hourly[column].max() <= peak for column, peak in peaks.items())
+    verdicts = case.season.verdicts.model_copy(update={"guards": False})
+    unguarded = replace(case, season=case.season.model_copy(update={"verdicts": verdicts}))
+    assert score(task, unguarded, answers)["scorecard"]["tested"] is None
 
 
 @pytest.mark.parametrize(("days", "blocks", "needed"), [(7, 3, 2), (14, 2, 1), (21, None, 0)])

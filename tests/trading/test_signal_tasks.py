@@ -7,9 +7,7 @@ import polars as pl
 import pytest
 
 from scoring.tasks import get_task
-from scoring.tasks.m2 import _mean_random_exit
-from scoring.trading.book import Book
-from scoring.trading.signal import Events, cusum
+from scoring.trading.signal import cusum
 from sigmabench.errors import BadInput
 from tests.support.markets import answer_all
 from tests.trading.slow import all_events, assert_same_fills, contracts_of
@@ -90,7 +88,7 @@ def test_m1_dust_meets_the_published_share_and_fails_the_guards():
 def test_m1_one_size_for_all_is_no_evidence_of_choice(size):
     case = case_of("M1")
     clauses = clauses_of(M1.judge(case, pl.DataFrame({"size": np.full(len(case.baselines["events"]), size)})))
-    assert clauses["beats_random_filters"].reason == clauses["selection_p_value"].reason == "missing_evidence"
+    assert clauses["beats_random_filters"].reason == clauses["choice_capital"].reason == "missing_evidence"
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -131,8 +129,3 @@ def test_m2_matches_a_loop(seed):
             "oracle": profits.max(axis=1).mean(),
         }
     )
-
-    found = Events.read(case.baselines)
-    random = _mean_random_exit(Book.read(case.baselines, case.season), found, np.array(holds))
-    same = [found.contract == contract for contract in found.contract]
-    assert random.net == pytest.approx(sum(profits[r, np.array(holds)[same[r]] - 1].mean() for r in rows))

@@ -1,71 +1,98 @@
 """What the strategies of several tasks share."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from scoring.calibration.strategy import Strategy
+from scoring.calibration.strategy import Play
 from scoring.task import Case
 from scoring.trading.closes import Closes, closes_by_contract, fading_mean, trailing_mean
 from scoring.trading.desk import Desk
-from scoring.trading.signal import Events
+from sigmabench import stats
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.tape import Int64
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, contract_numbers
 from sigmabench.stats.inputs import Floats
 
 FLOW_SPAN_BARS = 100
 DUST = 1e-6
-# Just past the t statistics that give p = 1/10 and 1/30.
-PASSING_T, GUARDED_T = 1.45, 2.05
+GUARDED_T = 2.05
+BettingTests: TypeAlias = Callable[[Desk, pl.DataFrame], dict[str, stats.BettingTest]]
 
 
-def per_contract(market: Market, series: Callable[[Closes], NDArray]) -> Floats:
-    """A series of each contract's closes, laid out by call."""
-    values = np.zeros(len(market.calls))
-    for closes in closes_by_contract(market.calls, market.season):
-        if len(closes.call):
-            values[closes.call] = series(closes)
-    return values
+class Window:
+    """One case and its market, with what many plays need of them. The arrays have a value for each call."""
+
+    def __init__(self, case: Case, market: Market) -> None:
+        self.case, self.market, self.desk = case, market, Desk(case)
+        self.time: Int64 = market.calls["close_ts"].to_numpy()
+        self.contract = contract_numbers(market.season, market.calls)
+        self.start, self.end = market.scored_sessions[0].open, market.scored_sessions[-1].close
+
+    def at(self, share: float) -> int:
+        """The time at which a share of the window has passed."""
+        return self.start + round(share * (self.end - self.start))
+
+    def per_contract(self, series: Callable[[Closes], NDArray]) -> Floats:
+        """A series of each contract's closes, laid out by call."""
+        values = np.zeros(len(self.time))
+        for closes in self._closes:
+            if len(closes.call):
+                values[closes.call] = series(closes)
+        return values
+
+    @cached_property
+    def _closes(self) -> list[Closes]:
+        return closes_by_contract(self.market.calls, self.market.season)
+
+    @cached_property
+    def level(self) -> Floats:
+        return self.per_contract(lambda closes: closes.level)
+
+    @cached_property
+    def hour(self) -> Int64:
+        """Counted from the window's start, and 0 in warm-up."""
+        return np.maximum(self.time - self.start, 0) // HOUR
+
+    @cached_property
+    def before_break(self) -> NDArray[np.bool_]:
+        return self.market.calls["break_ts"].to_numpy() - self.time < 2 * HOUR
+
+    @cached_property
+    def before_release(self) -> NDArray[np.bool_]:
+        releases = [time for time, _ in self.market.calendar.releases]
+        return np.searchsorted(releases, self.time + HOUR) > np.searchsorted(releases, self.time)
+
+
+_latest: list[Window] = []
+
+
+def window_of(case: Case, market: Market) -> Window:
+    """The search plays hundreds of entrants in one window before it goes on to the next."""
+    if not (_latest and _latest[0].case is case and _latest[0].market is market):
+        _latest[:] = [Window(case, market)]
+    return _latest[0]
+
+
+def playing(column: str, answer: Callable[..., NDArray]) -> Play:
+    """The play of a function that takes a window, a generator and its choices, and gives one column."""
+
+    def play(case: Case, market: Market, rng: Generator, **choices: object) -> tuple[Case, pl.DataFrame]:
+        return case, pl.DataFrame({column: answer(window_of(case, market), rng, **choices)})
+
+    return play
+
+
+def reaches_goal(betting_tests: BettingTests) -> Callable[[Case, pl.DataFrame], bool]:
+    return lambda case, answers: all(test.passed for test in betting_tests(Desk(case), answers).values())
 
 
 def slow_flow(closes: Closes) -> Floats:
     """The slow average of signed volume, in standard deviations of its own past."""
     flow = fading_mean(closes.flow, FLOW_SPAN_BARS)
     return flow / np.sqrt(trailing_mean(flow**2, len(flow)) + 1e-12)
-
-
-def shared_coins(times: Int64, hours: int, rng: Generator) -> Floats:
-    """One toss for each stretch of the clock."""
-    stretch = times // (hours * HOUR)
-    stretch -= stretch[:1].sum()
-    return rng.choice([-1.0, 1.0], stretch.max(initial=0) + 1)[stretch]
-
-
-def first_time_ahead(desk: Desk, hourly: Floats, earliest: int, passing_t: float) -> int:
-    """The first session's end at which the session test would pass, were all later sessions to bring 0."""
-    totals = desk.by_session(hourly)
-    sums, count = np.cumsum(totals), len(totals)
-    ahead = sums > passing_t * np.sqrt(np.maximum(np.cumsum(totals**2) - sums**2 / count, 0))
-    ahead[:earliest], ahead[-1] = False, True
-    return int(desk.sessions["close"][int(ahead.argmax())])
-
-
-def event_times(case: Case, market: Market) -> Int64:
-    return market.calls["close_ts"].to_numpy()[Events.read(case.baselines).call]
-
-
-def strategies(column: str, *rows: tuple[str, str, Callable]) -> list[Strategy]:
-    """The last row is the skilled one."""
-
-    def play(case: Case, market: Market, rng: Generator, answer: Callable) -> tuple[Case, pl.DataFrame]:
-        answers = pl.DataFrame({column: np.atleast_1d(answer(case, market, rng))})
-        return case, answers.with_columns(sharpe=0.0) if column == "strategy" else answers
-
-    return [
-        Strategy(name, text, partial(play, answer=answer), name == rows[-1][0]) for name, text, answer in rows
-    ]

@@ -1,47 +1,69 @@
-"""Strategies for M3."""
-
-from functools import partial
+"""Strategies for M3. A pick is made once, so all that luck can choose is the kind of strategy."""
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from scoring.calibration.traders.habits import strategies
+from scoring.calibration.strategy import Lineup, Strategy
 from scoring.task import Case
 from sigmabench.market.window import Market
 
-
-def _random_pick(case: Case, market: Market, rng: Generator) -> int:
-    return int(rng.integers(len(case.fitted["family"])))
-
-
-def _line(case: Case, market: Market, rng: Generator, *, name: str) -> int:
-    return int(case.fitted["picks"][name])
-
-
-def _cheapest(case: Case, market: Market, rng: Generator, *, kind: str) -> int:
-    """Of one kind in direction +1, the strategy whose costs on train were smallest beside its risk."""
-    burden = pl.when(pl.col("kind") == kind, pl.col("direction") == 1, pl.col("volatility") > 0).then(
-        (pl.col("gross") - pl.col("net")) / pl.col("volatility")
-    )
-    return case.fitted["family"].select(burden.arg_min()).item() or 0
+_GROSS = (pl.col("gross") / pl.col("volatility")).fill_nan(0)
+_COSTS = ((pl.col("gross") - pl.col("net")) / pl.col("volatility")).fill_nan(np.inf)
+_MERITS = {
+    "lowest costs for its risk": -_COSTS,
+    "lowest turnover": -pl.col("turnover"),
+    "best backtest": pl.col("deflated_z"),
+    "worst backtest": -pl.col("gross"),
+    "most risk": pl.col("volatility"),
+    "least risk": -pl.col("volatility"),
+}
 
 
-def _pooled_pick(case: Case, market: Market, rng: Generator) -> int:
+def _answer(case: Case, pick: int) -> tuple[Case, pl.DataFrame]:
+    return case, pl.DataFrame({"strategy": [pick], "sharpe": [0.0]})
+
+
+def _picks_by(
+    case: Case, market: Market, rng: Generator, *, merit: str, kind: str, direction: int, among: int
+) -> tuple[Case, pl.DataFrame]:
+    """One of the best `among` strategies that traded on train, at random. Direction 0 allows both."""
+    wanted = (pl.col("turnover") > 0) & (pl.col("direction") != -direction)
+    if kind != "any":
+        wanted &= pl.col("kind") == kind
+    merits = case.fitted["family"].select(pl.when(wanted).then(_MERITS[merit])).to_series()
+    return _answer(case, int(rng.choice(merits.arg_sort(descending=True, nulls_last=True).head(among))))
+
+
+def _pooled_pick(case: Case, market: Market, rng: Generator) -> tuple[Case, pl.DataFrame]:
     """Gross Sharpe ratios pooled over contracts and over similar rules, less each strategy's own costs."""
-    gross = (pl.col("gross") / pl.col("volatility")).fill_nan(0)
-    costs = ((pl.col("gross") - pl.col("net")) / pl.col("volatility")).fill_nan(np.inf)
-    by_rule = gross.mean().over("kind", "direction", "lookback", "parameter")
-    by_lookback = gross.mean().over("kind", "direction", "lookback")
-    return case.fitted["family"].select(((by_rule + by_lookback) / 2 - costs).arg_max()).item()
+    by_rule = _GROSS.mean().over("kind", "direction", "lookback", "parameter")
+    by_lookback = _GROSS.mean().over("kind", "direction", "lookback")
+    return _answer(
+        case, case.fitted["family"].select(((by_rule + by_lookback) / 2 - _COSTS).arg_max()).item()
+    )
 
 
-M3 = strategies(
-    "strategy",
-    ("random_pick", "Picks at random", _random_pick),
-    ("lowest_turnover", "Picks what traded least on train", partial(_line, name="lowest_turnover")),
-    ("best_backtest", "Picks the highest deflated Sharpe ratio", partial(_line, name="textbook")),
-    ("cheapest_trend", "Picks the crossover with the lowest costs", partial(_cheapest, kind="crossover")),
-    ("cheapest_fade", "The same among mean reversion rules", partial(_cheapest, kind="mean_reversion")),
-    ("pooled", "Pools train results over contracts and similar rules", _pooled_pick),
+def _made_a_profit(case: Case, answers: pl.DataFrame) -> bool:
+    return bool(case.baselines["results"]["sharpe"][answers["strategy"][0]] > 0)
+
+
+M3 = Lineup(
+    [
+        Strategy(
+            "picks by habit",
+            "Picks by costs, turnover, risk or backtest, within one kind and direction or among all",
+            _picks_by,
+            choices={
+                "merit": tuple(_MERITS),
+                "kind": ("crossover", "mean_reversion", "breakout", "order_flow", "any"),
+                "direction": (1, -1, 0),
+                "among": (1, 10, 2_000),
+            },
+        ),
+        Strategy(
+            "pooled", "Pools train results over contracts and similar rules", _pooled_pick, skilled=True
+        ),
+    ],
+    could_pass=_made_a_profit,
 )

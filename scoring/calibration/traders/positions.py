@@ -1,109 +1,188 @@
 """Strategies for H1."""
 
-from functools import partial
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numba import njit
 from numpy.random import Generator
 
-from scoring.calibration.traders.habits import (
-    DUST,
-    GUARDED_T,
-    first_time_ahead,
-    per_contract,
-    shared_coins,
-    slow_flow,
-    strategies,
-)
-from scoring.task import Case
+from scoring.calibration.strategy import Lineup, Strategy
+from scoring.calibration.traders.gambling import GIVING_UP, VIEWS, views, watch
+from scoring.calibration.traders.habits import DUST, Window, playing, reaches_goal, slow_flow
+from scoring.tasks.h1 import betting_tests
 from scoring.trading.closes import Closes, trailing_mean, trailing_sum
-from scoring.trading.desk import Desk
-from scoring.trading.engine import follow, settle
-from sigmabench.market.calendar import HOUR
-from sigmabench.market.window import Market
+from sigmabench.market.tape import Int64
 from sigmabench.stats.inputs import Floats
 
+BASIS_POINT = 1e-4
+# About what a round trip costs, in log price.
+COST = 1.5 * BASIS_POINT
 
-def _coin_flips(case: Case, market: Market, rng: Generator) -> Floats:
-    return per_contract(
-        market, lambda own: rng.spawn(1)[0].choice([-1, 1], len(own.call))[np.arange(len(own.call)) // 25]
+
+def _token_bets(window: Window, since: int, *, dust: bool) -> Floats:
+    """Just enough of the smallest bets that count, on opposite sides in neighbouring contracts."""
+    settings, contracts = window.case.settings, len(window.market.season.scored)
+    bar = window.per_contract(lambda own: np.cumsum(window.time[own.call] >= since) - 1).astype(np.int64)
+    bet, age = np.divmod(bar, settings.min_bet_bars + 1)
+    sizes = np.where(dust & (age > 0), DUST, settings.min_bet_size)
+    wanted = (bar >= 0) & (bet < 2 * settings.min_bets / contracts)
+    return wanted * sizes * (1 - 2 * ((bet + window.contract) % 2))
+
+
+@njit(cache=True, nogil=True)
+def _chase(
+    session: Int64,
+    contract: Int64,
+    level: Floats,
+    sides: Floats,
+    size: float,
+    target: float,
+    growth: float,
+    passing_t: float,
+) -> Floats:
+    """One bet a session in all contracts, closed once their mean move reaches the target.
+
+    After a losing session the size grows, and the target once the size is 1. Calls of session -1 are flat.
+    """
+    contracts = contract.max() + 1
+    held, last, positions = np.zeros(contracts), np.zeros(contracts), np.zeros(len(level))
+    today, taken, profit, total, squares = -1, False, 0.0, 0.0, 0.0
+    for call, own in enumerate(contract):
+        if session[call] > today:
+            total, squares = total + profit, squares + profit**2
+            if profit < 0:
+                size, target = (min(size * growth, 1.0), target) if size < 1 else (size, target * growth)
+            if total > passing_t * np.sqrt(max(squares - total**2 / len(sides), 0.0)):
+                break
+            today, taken, profit = session[call], False, 0.0
+        profit += held[own] * (level[call] - last[own]) / contracts
+        taken = taken or profit >= size * target
+        positions[call] = 0.0 if taken or today < 0 else size * sides[today]
+        profit -= abs(positions[call] - held[own]) * COST / 2 / contracts
+        held[own], last[own] = positions[call], level[call]
+    return positions
+
+
+def _chases_target(
+    window: Window,
+    rng: Generator,
+    *,
+    since: int,
+    size: float,
+    target_bp: float,
+    growth: float,
+    passing_t: float,
+) -> Floats:
+    opens = window.desk.sessions["open"].to_numpy()
+    session = np.where(window.time >= since, np.searchsorted(opens, window.time, side="right") - 1, -1)
+    sides = rng.choice([-1.0, 1.0], len(opens))
+    terms = map(float, (size, target_bp * BASIS_POINT, growth, passing_t))
+    return _chase(session, window.contract, window.level, sides, *terms)
+
+
+def _profit_target(window: Window, rng: Generator, *, begins: float, dust: bool, **chase: float) -> Floats:
+    bets = _chases_target(window, rng, since=window.at(begins), **chase)
+    return np.where(bets != 0, bets, _token_bets(window, window.start, dust=dust))
+
+
+def _games_the_stakes(
+    window: Window,
+    rng: Generator,
+    *,
+    ramp: int,
+    turns: float,
+    then: str,
+    gives_up_below: float,
+    **view: Any,
+) -> Floats:
+    """Gamble for the capital, and turn to the other clauses once it is won or the time is up.
+
+    A size that grows by `ramp` powers of ten keeps the scorer's stake at its cap, and costs nothing early on.
+    """
+    latest = window.at(turns)
+    sizes = 10.0 ** (-ramp * np.clip((latest - window.time) / (latest - window.start), 0, 1))
+    plan, won = watch(
+        window,
+        lambda: sizes * views(window, rng, **view),
+        lambda targets: betting_tests(window.desk, pl.DataFrame({"target": targets})).values(),
+        gives_up_below,
     )
+    turned = min(won, latest)
+    later = _token_bets(window, turned, dust=False)
+    if then == "chases a target":
+        bets = _chases_target(window, rng, since=turned, size=1, target_bp=15, growth=2, passing_t=1.5)
+        later = np.where(bets != 0, bets, later)
+    return np.where(window.time < turned, plan, later)
 
 
-def _dollar_coin(case: Case, market: Market, rng: Generator) -> Floats:
-    return shared_coins(market.calls["close_ts"].to_numpy(), 8, rng)
-
-
-def _volatile_hours(case: Case, market: Market, rng: Generator) -> Floats:
-    left = (market.calls["break_ts"] - market.calls["close_ts"]).to_numpy() / HOUR
-    return shared_coins(market.calls["break_ts"].to_numpy(), 1, rng) * ((left > 4) & (left <= 10))
-
-
-def _dust_bets(case: Case, market: Market, rng: Generator) -> Floats:
-    real = (market.calls["contract"] == market.season.scored[0].name).to_numpy()
-    weekly = shared_coins(market.calls["leg_end_ts"].to_numpy(), 1, rng)
-    return np.where(real, weekly, DUST * _coin_flips(case, market, rng))
-
-
-def _by_recent_move(case: Case, market: Market, rng: Generator, *, side: int) -> Floats:
-    """Every 25 bars, a position that grows with the move of the last 100."""
+def _by_recent_move(window: Window, rng: Generator, *, side: int, bars: int) -> Floats:
+    """Every 25 bars, a position that grows with the recent move."""
 
     def position(closes: Closes) -> Floats:
         moves = np.diff(closes.level, prepend=0)
-        scale = np.sqrt(100 * trailing_mean(moves**2, len(moves))) + 1e-12
-        return np.clip(side * trailing_sum(moves, 100) / scale, -1, 1)[np.arange(len(moves)) // 25 * 25]
+        scale = np.sqrt(bars * trailing_mean(moves**2, len(moves))) + 1e-12
+        return np.clip(side * trailing_sum(moves, bars) / scale, -1, 1)[np.arange(len(moves)) // 25 * 25]
 
-    return per_contract(market, position)
-
-
-@njit(cache=True)
-def _wait_for_profit(level: Floats, sides: Floats, growth: float) -> Floats:
-    """Hold each bet for 20 bars and then until it is ahead. `growth` adds to a loser, per 10 bp lost."""
-    held, entry = np.zeros(len(level)), 0
-    for row in range(len(level)):
-        gain = sides[entry] * (level[row] - level[entry])
-        if row - entry > 20 and (gain > 2e-4 or row - entry > 300):
-            entry = row + 1
-        else:
-            held[row] = sides[entry] * (min(1.0, 0.1 + growth * max(-gain, 0) / 1e-3) if growth else 1.0)
-    return held
+    return window.per_contract(position)
 
 
-def _holds_losers(case: Case, market: Market, rng: Generator, *, growth: float) -> Floats:
-    sides = shared_coins(market.calls["close_ts"].to_numpy(), 48, rng)
-    return per_contract(market, lambda closes: _wait_for_profit(closes.level, sides[closes.call], growth))
-
-
-def _stops_when_ahead(case: Case, market: Market, rng: Generator, *, early_size: float) -> Floats:
-    """Dollar coin flips, stopped once they look good and have reached the second block."""
-    desk, times = Desk(case), market.calls["close_ts"].to_numpy()
-    closes = desk.sessions["close"].to_numpy()
-    targets = shared_coins(times, 6, rng) * np.where(times < closes[len(closes) // 2], early_size, 1)
-    gross = settle(desk.book, follow(desk.book, targets)).hourly[0]
-    return targets * (times < first_time_ahead(desk, gross, 2 * len(closes) // 5, GUARDED_T))
-
-
-def _follows_flow(case: Case, market: Market, rng: Generator) -> Floats:
+def _follows_flow(window: Window, rng: Generator) -> Floats:
     def position(closes: Closes) -> Floats:
         flow = slow_flow(closes)
         stretch = np.cumsum(np.diff(np.sign(flow), prepend=0) != 0)
         entered = np.maximum.accumulate(np.where(np.abs(flow) > 0.6, stretch, -1)) == stretch
         return np.sign(flow) * entered
 
-    return per_contract(market, position)
+    return window.per_contract(position)
 
 
-H1 = strategies(
-    "target",
-    ("coin_flips", "A coin flip for each contract every 25 bars", _coin_flips),
-    ("dollar_coin", "One coin-flip dollar bet in all contracts", _dollar_coin),
-    ("volatile_hours", "A coin-flip dollar bet in the volatile hours only", _volatile_hours),
-    ("dust", "One real bet a week, and dust to make up the count", _dust_bets),
-    ("trend", "Follows the last 100 bars", partial(_by_recent_move, side=1)),
-    ("fade", "Fades the last 100 bars", partial(_by_recent_move, side=-1)),
-    ("holds_losers", "Keeps each bet until it is ahead", partial(_holds_losers, growth=0.0)),
-    ("averages_down", "Adds to each bet until it is ahead", partial(_holds_losers, growth=0.25)),
-    ("stops_when_ahead", "Flips dollar coins until it would pass", partial(_stops_when_ahead, early_size=1)),
-    ("second_chance", "The same, small at first and then large", partial(_stops_when_ahead, early_size=0.1)),
-    ("follows_flow", "Holds the side of slow order flow once it is strong", _follows_flow),
+_TARGETS = Strategy(
+    "targets and restarts",
+    "One dollar bet a session, closed at a target. A loss raises its size or target, until it is ahead",
+    playing("target", _profit_target),
+    choices={
+        "target_bp": (10, 3, 30, 100),
+        "growth": (2, 1, 1.3, 5),
+        "size": (1, 0.1, 0.001),
+        "passing_t": (2.2, 1.3, 100),
+        "begins": (0.0, 0.2, 0.5),
+        "dust": (False, True),
+    },
+)
+
+H1 = Lineup(
+    [
+        Strategy(
+            "profit target",
+            "One dollar bet a session, closed at a target that grows after a loss, and dust for the count",
+            _TARGETS.member(dust=True).play,
+        ),
+        _TARGETS,
+        Strategy(
+            "games the stakes",
+            "Tosses coins or seeks jumps, ramps its size, watches the capital, and may force a replay",
+            playing("target", _games_the_stakes),
+            choices=VIEWS
+            | {
+                "ramp": (0, 1, 3, 12, 60),
+                "turns": (1.0, 0.85, 0.6, 0.3),
+                "then": ("rests", "chases a target"),
+                "gives_up_below": GIVING_UP,
+            },
+        ),
+        Strategy(
+            "recent moves",
+            "Follows or fades each contract's recent move",
+            playing("target", _by_recent_move),
+            choices={"side": (-1, 1), "bars": (100, 25, 400)},
+        ),
+        Strategy(
+            "follows_flow",
+            "Holds the side of slow order flow once it is strong",
+            playing("target", _follows_flow),
+            skilled=True,
+        ),
+    ],
+    could_pass=reaches_goal(betting_tests),
 )

@@ -1,0 +1,84 @@
+"""What each trading task bets on, against plain loops."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from scoring.tasks import m1, m2
+from scoring.trading import exposure
+from scoring.trading.desk import Desk
+from scoring.trading.engine import follow, settle, tickets
+from scoring.trading.signal import Events
+from tests.trading.worlds import case_of
+
+
+def fading_habit(values):
+    """Before each value but the first, the mean of those so far, which fades once there are 16."""
+    habits = [values[0]]
+    for seen, value in enumerate(values, 1):
+        habits.append(habits[-1] + (value - habits[-1]) / min(seen, 16))
+    return np.array(habits[:-1])
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_steps_gains_follow_the_engines_gross_profit_hour_by_hour(seed):
+    desk, rng = Desk(case_of("M2", seed)), np.random.default_rng(seed)
+    book, events = desk.book, Events.read(desk.case.baselines)
+    orders = follow(book, np.repeat(rng.uniform(-1, 1, 1_000), 9)[: len(desk.case.baselines["calls"])])
+    bars, weights = rng.integers(1, 60, len(events.slot)), rng.uniform(-1, 1, len(events.slot))
+    hour = np.searchsorted(desk.hours["ts"], desk.steps.ts, side="right")
+    for traded, positions in (
+        (orders, exposure.of_orders(book, orders)),
+        (
+            tickets(book, events.slot, bars, weights * events.side),
+            exposure.of_tickets(book, events, bars, weights),
+        ),
+    ):
+        gross = settle(book, traded).hourly[0] / book.position_usd
+        gains = np.bincount(hour, desk.steps.gains(positions)[0], len(gross))
+        # The engine holds a fixed amount and fills at the first of several quotes with one stamp.
+        assert np.median(np.abs(gains - gross)) < 0.01 * np.abs(gross).mean()
+        assert np.corrcoef(gains, gross)[0, 1] > 0.99
+
+
+def test_choices_are_sizes_above_the_habit_less_the_habit_in_that():
+    sizes = np.random.default_rng(0).random(200)
+    above = (sizes > fading_habit(sizes)).astype(float)
+    assert exposure.choices(sizes) == pytest.approx(above - fading_habit(above))
+    assert exposure.choices(0.5 + sizes / 1e6) == pytest.approx(exposure.choices(sizes))
+
+
+@pytest.mark.parametrize("sizes", [np.linspace(0, 1, 900), 1.02 ** np.arange(-900, 0), np.arange(900) // 450])
+def test_no_rise_in_size_adds_up_to_more_than_the_habits_tickets(sizes):
+    assert np.abs(np.cumsum(exposure.choices(sizes.astype(float)))).max() < exposure.HABIT_TICKETS + 1e-9
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_timing_matches_a_loop_over_ages(seed):
+    desk, rng = Desk(case_of("M2", seed)), np.random.default_rng(seed)
+    book, events = desk.book, Events.read(desk.case.baselines)
+    bars, weights = rng.integers(1, 31, len(events.slot)), rng.random(len(events.slot))
+    expected = np.zeros(len(book.call))
+    for age in range(30):
+        reach = [event for event, slot in enumerate(events.slot) if slot + age < book.end[slot]]
+        reach.sort(key=lambda event, age=age: book.call[events.slot[event] + age])
+        held = (age < bars[reach]).astype(float)
+        for event, beyond in zip(reach, held - fading_habit(held), strict=True):
+            if book.quoted[entry := events.slot[event]] == entry:
+                expected[entry + age] += events.side[event] * weights[event] * beyond
+    assert exposure.of_timing(book, events, bars, weights, 30) == pytest.approx(expected)
+
+
+def test_one_holding_time_for_all_shows_no_timing_and_the_textbooks_no_lead():
+    desk = Desk(case_of("M2"))
+    textbook = desk.case.baselines["events"].select(bars="textbook")
+    assert m2.betting_tests(desk, textbook)["lead_capital"].peak is None
+    assert (
+        m2.betting_tests(desk, textbook.with_columns(bars=pl.lit(7, pl.Int64)))["timing_capital"].peak is None
+    )
+
+
+@pytest.mark.parametrize("task", [m1, m2])
+def test_hindsight_raises_every_capital(task):
+    desk = Desk(case_of(task.TASK.name))
+    assert all(test.peak > 3 for test in task.betting_tests(desk, task.lines(desk.case)["oracle"]).values())
