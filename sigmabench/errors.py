@@ -1,5 +1,6 @@
 """Errors that say who is at fault. A submission's own failure is a result, so it is not among them."""
 
+import errno
 from pathlib import Path
 
 
@@ -44,3 +45,37 @@ class PlatformFault(SigmabenchError):
 
 class Damaged(PlatformFault):
     """A stored file is not as it was written."""
+
+
+_DISK_FAULTS = {
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "the disk quota is used up",
+    errno.EROFS: "the disk is read-only",
+    errno.EACCES: "permission denied",
+    errno.EIO: "the disk reports an error",
+}
+_SQLITE_FAULTS = {
+    "SQLITE_FULL": _DISK_FAULTS[errno.ENOSPC],
+    "SQLITE_IOERR": "a database cannot be written; the disk may be full",
+    "SQLITE_CANTOPEN": "a database in the home cannot be opened; the disk may be full or read-only",
+    "SQLITE_READONLY": "a database in the home is read-only",
+    "SQLITE_NOTADB": "a database in the home is damaged; restore it from a backup",
+    "SQLITE_CORRUPT": "a database in the home is damaged; restore it from a backup",
+}
+
+
+def machine_fault(error: BaseException | None) -> str | None:
+    """What to tell the user if the disk is behind an error, however deep. It quotes no data."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+            cause = _DISK_FAULTS[error.errno]
+        else:
+            cause = _SQLITE_FAULTS.get("_".join(getattr(error, "sqlite_errorname", "").split("_")[:2]), "")
+        if cause:
+            # A file's own name can tell whether a sealed final failed.
+            where = (
+                f"{Path(name).parent}: " if isinstance(name := getattr(error, "filename", None), str) else ""
+            )
+            return f"{where}{cause}. Mend that and repeat the command; nothing that was stored is lost."
+        error = error.__cause__ or error.__context__
+    return None

@@ -5,10 +5,12 @@ from typing import Any
 from assets.steps.context import Context
 from assets.steps.quality import until_sound
 from assets.steps.step import Made, Reader, Step, whole
+from assets.steps.versions import changed_version
 from assets.steps.world import World
 from scoring.task import Case, Task
 
 _SETTINGS = ("name", "windows", "contracts", "calendar", "rolls", "costs", "verdicts", "secret")
+_CHECKED = {"ticks": "tape", "daily": "daily"}
 
 
 def task_settings(world: World, task: Task) -> Any:
@@ -39,7 +41,8 @@ def _until_data(context: Context, world: World, task: Task, window: str) -> str 
     daily = context.find(world.name(window, "daily"))
     if "daily" in task.reads and daily is not None and not daily.manifest.files["values"]["rows"]:
         return f"pending: no daily data for the {window} window has arrived"
-    return until_sound(context, world, window) if "ticks" in task.reads else None
+    causes = (until_sound(context, world, window, _CHECKED[data]) for data in sorted(task.reads))
+    return next(filter(None, causes), None)
 
 
 def fit_step(context: Context, world: World, task: Task) -> Step:
@@ -51,6 +54,7 @@ def fit_step(context: Context, world: World, task: Task) -> Step:
         task=task.name,
         deps=tuple(d for d in _data_steps(world, task, "train") if not d.endswith(tuple(task.fit_ignores))),
         code=str(task.version),
+        held=lambda _: changed_version(context, task),
         make=whole(lambda reader: Made(task.fit(world.market("train", reader), task_settings(world, task)))),
         facts=lambda _: world.settings(*_SETTINGS, f"tasks.{task.name}"),
         waiting=lambda _: _until_data(context, world, task, "train"),
@@ -72,6 +76,7 @@ def baselines_step(context: Context, world: World, task: Task, window: str) -> S
         task=task.name,
         deps=(fit, *_data_steps(world, task, window)),
         code=str(task.version),
+        held=lambda _: changed_version(context, task),
         make=whole(make),
         facts=lambda _: world.settings(*_SETTINGS, f"tasks.{task.name}"),
         waiting=lambda _: context.until_closed(window) or _until_data(context, world, task, window),

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from assets.steps.world import World
 from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.records.hashing import hash_value
 from sigmabench.records.ledger import Event
 from sigmabench.records.runs import Record
 from sigmabench.records.store import Artifact
@@ -64,6 +66,30 @@ class Context:
 
     def content(self, key: str) -> str | None:
         return None if (artifact := self.find(key)) is None else artifact.manifest.content
+
+    def kept(self, key: str, content: str) -> Artifact | None:
+        """The version of an artifact, current or earlier, that has this content."""
+        versions = self.remember(f"versions of {key}", lambda: self.opened.store.versions(key))
+        return next((version for version in versions if version.manifest.content == content), None)
+
+    def append(self, kind: str, run: str, /, **data: Any) -> None:
+        self.opened.home.ledger.append(self.opened.name, kind, run, **data)
+
+    def progress_file(self, name: str) -> Path | None:
+        """Where a replay notes what has been answered, so that a retry cannot draw again."""
+        (folder := self.opened.folder / "replays").mkdir(mode=0o700, exist_ok=True)
+        return folder / name
+
+    def shown_version(self, window: str | None, artifacts: Sequence[Artifact]) -> str:
+        """A version to show for artifacts. While they are sealed it does not follow from what they hold."""
+        sealed = self.sealed(window)
+        names = [
+            [each.manifest.key, self.record.digest if sealed else each.manifest.content] for each in artifacts
+        ]
+        return self.opened.blind(hash_value(names))[:16]
+
+    def amended_since(self, seq: int) -> bool:
+        return any(event.seq > seq for event in self.record.amendments)
 
     def sealed(self, window: str | None) -> bool:
         return window in HIDDEN_WINDOWS and window not in self.record.released

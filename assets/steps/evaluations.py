@@ -1,31 +1,22 @@
 """From a run's bundles through the sandbox to answers, and from answers to scorecards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from assets.steps.answers import make_answers
 from assets.steps.baselines import case_steps, stored_case
 from assets.steps.context import Context
-from assets.steps.pack import pack_folder
+from assets.steps.results import KINDS, ledger_entry, result_key, result_step, vouches
 from assets.steps.step import Made, Reader, Step, artifact_key, each
+from assets.steps.versions import changed_rules, changed_terms, changed_version
 from assets.steps.world import World
-from scoring.scorecard import RULES_VERSION, score, score_failure
+from scoring import scorecard
+from scoring.scorecard import score, score_failure
 from scoring.task import Task
-from sigmabench.errors import PlatformFault
 from sigmabench.records.runs import FINAL, Run
 from sigmabench.records.store import Artifact
-
-FEEDBACK_DIGITS = 4
-OTHER_RULES = "it was scored under other rules; run `sigmabench rescore` with a reason"
-
-
-def result_step(task: str, window: str, kind: str) -> str:
-    return f"{task}_{window}_{kind}"
-
-
-def result_key(run: Run, evaluation: str, kind: str) -> str:
-    """Where an evaluation's `answers` or `scorecard` is stored."""
-    window = run.window if evaluation == FINAL else "validation"
-    return artifact_key(result_step(run.task, window, kind), f"{run.id}/{evaluation}")
 
 
 def bundles_step(context: Context, task: Task) -> Step:
@@ -73,8 +64,11 @@ class Evaluations:
             f"What each {self.task.name} bundle answered in the sandboxed replay of {self.window}.",
             deps=(self._bundles, *(step for world in self.context.worlds for step in deps(world))),
             needs=needs,
+            code=str(self.task.version),
             make=each(self._replay),
-            waiting=self._waiting,
+            held=lambda _: changed_terms(self.context, self.task),
+            # An amendment of another task changes the pack, and is no reason to replay this one.
+            outlives=tuple(world.name("public_pack") for world in self.context.worlds),
         )
 
     def scorecard_step(self) -> Step:
@@ -84,10 +78,10 @@ class Evaluations:
             f"{self.task.name} scorecards in {self.window}, computed from the stored answers alone.",
             deps=(self._name("answers"), *cases),
             needs=lambda unit: (artifact_key(self._name("answers"), unit),),
-            code=str(RULES_VERSION),
+            code=str(scorecard.RULES_VERSION),
             make=each(self._score),
-            waiting=lambda unit: self._waiting(unit) or self._until_rescored(unit),
-            settled=lambda card: self._entered(card) == self.context.opened.blind(card.manifest.content),
+            held=lambda _: changed_version(self.context, self.task) or changed_rules(self.context, self.task),
+            settled=self._is_entered,
             settle=self._enter,
         )
 
@@ -100,6 +94,8 @@ class Evaluations:
             task=self.task.name,
             partitioned_by="run",
             units=self._units,
+            waiting=self._waiting,
+            vouched=partial(self._vouched, kind),
             on_fault=self._pause,
             **fields,
         )
@@ -136,37 +132,20 @@ class Evaluations:
             return f"{changed} has changed; build the season first"
         return context.until_closed(self.window)
 
-    def _until_rescored(self, unit: str) -> str | None:
-        """An upgrade must not change a verdict as a side effect of the next build."""
-        card = self.context.find(artifact_key(self._name("scorecard"), unit))
-        outdated = card is not None and card.manifest.code != str(RULES_VERSION)
-        return OTHER_RULES if outdated and RULES_VERSION not in self.context.record.rescored_under else None
+    def _vouched(self, kind: str, unit: str) -> Callable[[str], bool] | None:
+        entry = self.context.record.evaluation(unit).result
+        return partial(vouches, self.context.opened, entry, kind) if kind in entry else None
 
     def _append(self, kind: str, unit: str, /, **data: Any) -> None:
         run, evaluation = unit.split("/")
-        opened = self.context.opened
-        opened.home.ledger.append(opened.name, kind, run, evaluation=evaluation, **data)
+        self.context.append(kind, run, evaluation=evaluation, **data)
 
     def _pause(self, unit: str, error: Exception) -> None:
         self._append("run_paused", unit, by="platform", fault=type(error).__name__)
 
     def _replay(self, unit: str, reader: Reader) -> Made:
-        from assets.steps.replaying import replay_bundle
-        from sandbox.bundles import bundle_digest
-
-        world, home = self._world(unit), self.context.opened.home
-        digest = reader.get(self._bundles, unit)["digest"]
-        if bundle_digest(home.bundles / digest) != digest:
-            raise PlatformFault(f"the stored bundle {digest} has been altered")
-        case = stored_case(world, self.task, self.window, reader)
-        pack = pack_folder(world, reader.get(world.name("public_pack")))
-        self._append("evaluation_started", unit)
-        market = world.market(self.window, reader)
-        result, answers = replay_bundle(
-            home.bundles / digest, self.task, case, market, pack, hidden=[home.root]
-        )
-        outcome = {"failure": result.failure} if result.failure else {"answers": answers}
-        return Made(outcome | {"runtime": result.runtime}, {"usage": result.usage})
+        run, evaluation = unit.split("/")
+        return make_answers(self.context, self.context.record.run(run), evaluation, reader)
 
     def _score(self, unit: str, reader: Reader) -> Made:
         stored = reader.get(self._name("answers"), unit)
@@ -179,21 +158,16 @@ class Evaluations:
         shown = ("status", "metric", "score", "effect", "passed", "clauses")
         return Made(parts, {name: card[name] for name in shown if name in card})
 
-    def _entered(self, card: Artifact) -> str | None:
-        return self.context.record.evaluation(card.manifest.key.partition("/")[2]).result.get("scorecard")
+    def _evaluation(self, card: Artifact) -> tuple[Run, str]:
+        _, run, name = card.manifest.key.split("/")
+        return self.context.record.run(run), name
 
-    def _enter(self, stored: Artifact) -> None:
-        unit, blind = stored.manifest.key.partition("/")[2], self.context.opened.blind
-        answers = stored.manifest.inputs[artifact_key(self._name("answers"), unit)]
-        data: dict[str, Any] = {"answers": blind(answers), "scorecard": blind(stored.manifest.content)}
-        if self.window == "validation":
-            card = stored["scorecard"]
-            data |= {name: _rounded(card[name]) for name in ("metric", "score")}
-            data |= {"status": card["status"], "failure": card.get("failure")}
-            data |= {"sharpe": card.get("sharpe", {}).get("sharpe")}
-        self._append("evaluation_scored", unit, **data)
+    def _is_entered(self, card: Artifact) -> bool:
+        run, name = self._evaluation(card)
+        contents = (card.manifest.inputs[result_key(run, name, "answers")], card.manifest.content)
+        entry = run.evaluation(name).result
+        return all(map(partial(vouches, self.context.opened, entry), KINDS, contents))
 
-
-def _rounded(value: float | None) -> float | None:
-    """Submitted code sees validation ticks, so each digit of feedback could carry some out."""
-    return None if value is None else float(f"{value:.{FEEDBACK_DIGITS}g}")
+    def _enter(self, card: Artifact) -> None:
+        run, name = self._evaluation(card)
+        self.context.append("evaluation_scored", run.id, **ledger_entry(self.context, run, name, card))

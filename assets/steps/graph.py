@@ -1,24 +1,32 @@
 """A season's steps in order, and what is stale among them, judged from the manifests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from assets.steps.baselines import baselines_step, fit_step
 from assets.steps.context import Context
 from assets.steps.evaluations import Evaluations, bundles_step
+from assets.steps.holds import allowed_content, recorded_content, why_held
 from assets.steps.leaderboard import leaderboard_step
+from assets.steps.listing import file_fact_names
 from assets.steps.pack import pack_step
 from assets.steps.report import report_step
 from assets.steps.series import series_steps
-from assets.steps.step import WHOLE, Step, artifact_key
+from assets.steps.step import WHOLE, Made, Step, artifact_key
 from assets.steps.ticks import tick_steps
+from assets.steps.versions import advice
 from scoring.tasks import get_task
+from sigmabench.errors import Damaged
+from sigmabench.records.store import Artifact
 
 
 class State(NamedTuple):
-    kind: Literal["fresh", "stale", "missing", "waiting"]
+    kind: Literal["fresh", "stale", "missing", "waiting", "held"]
+    """What is `held` stays as it is until an amendment."""
     why: str = ""
+    damaged: bool = False
+    inputs_changed: bool = False
 
     @property
     def due(self) -> bool:
@@ -61,34 +69,116 @@ class Graph(Context):
             return step.needs(unit)
         return [artifact_key(dep, part) for dep in step.deps for part in self.steps[dep].units()]
 
-    def _own_state(self, step: Step, unit: str) -> State:
+    def ancestors(self, step: Step) -> list[Step]:
+        """All of this graph's steps that the step reads, however far back."""
+
+        def work_out() -> list[Step]:
+            parents = [self.steps[dep] for dep in step.deps if dep in self.steps]
+            found = {
+                earlier.name: earlier for parent in parents for earlier in (parent, *self.ancestors(parent))
+            }
+            return list(found.values())
+
+        return self.remember(f"ancestors of {step.name}", work_out)
+
+    def _listings(self, step: Step) -> list[Step]:
+        return [self.steps[dep] for dep in step.deps if dep in self.steps and self.steps[dep].listing]
+
+    def _absent_files(self, step: Step) -> list[str]:
+        """The absent ones among the vendor files that the step lists, or may read."""
+        return [
+            name for each in (step, *self._listings(step)) if each.listing for name in each.listing.absent
+        ]
+
+    def facts(self, step: Step, unit: str) -> dict[str, str]:
+        """An absent vendor file is no correction, so it counts as what it was when it was read."""
+        stored = self.find(artifact_key(step.name, unit))
+        read = {} if stored is None else stored.manifest.inputs
+        absent = (name for file in self._absent_files(step) for name in file_fact_names(file))
+        return {name: read[name] for name in absent if name in read} | dict(step.facts(unit))
+
+    def own_state(self, step: Step, unit: str) -> State:
         """Whether the stored artifact is what the step would make of its stored inputs."""
-        if (artifact := self.find(artifact_key(step.name, unit))) is None:
+        key = artifact_key(step.name, unit)
+        if (artifact := self.find(key)) is None:
+            if self.opened.store.has_damaged_manifest(key):
+                return State("missing", "its manifest is damaged", damaged=True)
             return State("missing", "not built")
-        manifest, facts = artifact.manifest, step.facts(unit)
+        manifest, facts = artifact.manifest, self.facts(step, unit)
+        if (is_recorded := self.recorded_content(step, unit)) and not is_recorded(manifest.content):
+            return State("stale", "it is not what the ledger holds", damaged=True)
         if manifest.code != step.code:
             return State("stale", f"its code changed from version {manifest.code} to {step.code}")
         for name in sorted(manifest.inputs.keys() | facts.keys()):
-            if manifest.inputs.get(name) != (facts.get(name) if ":" in name else self.content(name)):
-                return State("stale", f"{name} changed" if name in manifest.inputs else f"{name} is new")
-        return FRESH if artifact.whole else State("stale", "a stored file is missing or cut short")
+            read, now = manifest.inputs.get(name), facts.get(name) if ":" in name else self.content(name)
+            if read == now or (name in step.outlives and self.kept(name, str(read)) is not None):
+                continue
+            if now is None and ":" not in name:
+                return State("stale", f"{name} is missing")
+            return State("stale", f"{name} changed" if read else f"{name} is new", inputs_changed=True)
+        if not self.is_intact(artifact):
+            return State("stale", "a stored file is missing or damaged", damaged=True)
+        return FRESH
+
+    def is_intact(self, artifact: Artifact) -> bool:
+        return artifact.whole
+
+    def recorded_content(self, step: Step, unit: str) -> Callable[[str], bool] | None:
+        return recorded_content(self, step, unit)
+
+    def allowed_content(self, step: Step, unit: str, made: Made) -> Callable[[str], bool] | None:
+        return allowed_content(self, step, unit, made)
+
+    def held(self, step: Step, unit: str, state: State) -> State | None:
+        # What the seal forbids is not held, since no amendment would make it.
+        if step.stage != "data" and self.until_closed(step.window):
+            return None
+        why = why_held(self, step, unit, state)
+        return State("held", advice(self, why), state.damaged) if why else None
 
     def state(self, step: Step, unit: str) -> State:
         """What can be done about one unit right now."""
-        if (state := self._own_state(step, unit)) is FRESH:
+        if (state := self.own_state(step, unit)) is FRESH:
             return state
+        if held := self.held(step, unit, state):
+            return held
         if absent := next((key for key in self.needs(step, unit) if self.find(key) is None), None):
-            return State("waiting", step.waiting(unit) or f"{absent} has not been built")
-        why = step.waiting(unit) or self._until_entered(step)
-        return State("waiting", why) if why else state
+            return State("waiting", step.waiting(unit) or f"{absent} has not been built", state.damaged)
+        why = self.waiting(step, unit) or self._until_entered(step)
+        return State("waiting", why, state.damaged) if why else state
+
+    def waiting(self, step: Step, unit: str) -> str | None:
+        return self._until_files_return(step, unit) or step.waiting(unit)
+
+    def _until_files_return(self, step: Step, unit: str) -> str | None:
+        """Made without a file that it needs, an artifact would lose that file's data."""
+        stored = self.find(artifact_key(step.name, unit))
+        for file in [] if step.listing else self._absent_files(step):
+            if stored is None or file_fact_names(file)[0] in stored.manifest.inputs:
+                return (
+                    f"the vendor file {file} is absent; put it back, or give it up with "
+                    f"`sigmabench season amend {self.opened.name} --withdraw FILE --reason TEXT`"
+                )
+        return None
 
     def _until_entered(self, step: Step) -> str | None:
         """A vendor file is read only once it is listed, and so in the ledger of a frozen season."""
-        for listing in (self.steps[dep] for dep in step.deps if dep.endswith("vendor_files")):
+        for listing in self._listings(step):
             stored = self.find(listing.name)
-            if stored is None or self._own_state(listing, WHOLE) is not FRESH or not listing.settled(stored):
+            if (
+                stored is None
+                or self.own_state(listing, WHOLE) is not FRESH
+                or not self.is_settled(listing, stored)
+            ):
                 return f"{listing.name} must be built first"
         return None
+
+    def is_settled(self, step: Step, artifact: Artifact) -> bool:
+        return step.settled(artifact)
+
+    def settle(self, step: Step, unit: str) -> None:
+        if not self.is_settled(step, artifact := self.opened.store.get(artifact_key(step.name, unit))):
+            step.settle(artifact)
 
     def states(self) -> dict[str, dict[str, State]]:
         """Every unit's state, by step, with staleness carried through the whole graph."""
@@ -101,15 +191,19 @@ class Graph(Context):
         return by_step
 
     def _state_given(self, step: Step, unit: str, upstream: dict[str, State]) -> State:
-        state, artifact = self._own_state(step, unit), self.find(artifact_key(step.name, unit))
+        state, artifact = self.own_state(step, unit), self.find(artifact_key(step.name, unit))
         if state is FRESH and artifact is not None:
             behind = next((key for key in artifact.manifest.inputs if upstream.get(key, FRESH).due), None)
             if not behind:
-                return state if step.settled(artifact) else State("stale", "its build was cut short")
+                return _settled_state(step, artifact)
             state = State("stale", f"{behind} is {upstream[behind].kind}")
+        elif held := self.held(step, unit, state):
+            return held
+        elif why := self._until_files_return(step, unit):
+            return State("waiting", why, state.damaged)
         needed = {key: upstream.get(key, FRESH) for key in self.needs(step, unit)}
         for key, other in needed.items():
-            if other.kind == "waiting" and self.find(key) is None:
+            if other.kind in ("waiting", "held") and self.find(key) is None:
                 return other
         # A reason to wait may lie in data that is about to be rebuilt. The seal and a pause never do.
         sealed = step.stage != "data" and self.until_closed(step.window)
@@ -117,3 +211,10 @@ class Graph(Context):
         if (why := step.waiting(unit)) and (sealed or not rebuilding):
             return State("waiting", why)
         return state
+
+
+def _settled_state(step: Step, artifact: Artifact) -> State:
+    try:
+        return FRESH if step.settled(artifact) else State("stale", "its build was cut short")
+    except Damaged:
+        return State("stale", "a stored file is missing or damaged", damaged=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from assets.steps.context import Context
-from assets.steps.evaluations import result_key
+from assets.steps.results import checked_card, result_key, result_window
 from assets.steps.step import Made, Reader, Step, whole
 from scoring.leaderboard import leaderboard
 from scoring.run_card import run_card
@@ -12,6 +12,10 @@ from scoring.tasks import get_task
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.runs import FINAL, Run
 from sigmabench.records.store import Artifact
+from sigmabench.records.times import iso_time
+
+# Events that tell how work is going, and change no row.
+_PROGRESS = ("evaluation_started", "attempt_started", "evaluation_requested", "request_ended")
 
 
 def card_of(context: Context, run: Run, read: Callable[[str], Artifact] | None = None) -> dict[str, Any]:
@@ -22,7 +26,8 @@ def card_of(context: Context, run: Run, read: Callable[[str], Artifact] | None =
     def stored(name: str | None) -> dict[str, Any] | None:
         if name is None or run.evaluation(name).state != "scored":
             return None
-        return dict(read(result_key(run, name, "scorecard"))["scorecard"])
+        card = checked_card(context, run, name, read(result_key(run, name, "scorecard")))
+        return dict(card["scorecard"])
 
     # Which world a run met is revealed with its result.
     twin = context.opened.in_twin(run.id) if released else None
@@ -35,11 +40,27 @@ def card_of(context: Context, run: Run, read: Callable[[str], Artifact] | None =
             "data": season.label,
             "world": world if released else None,
             "twin": twin,
+            "amendments": _amendments(context, run),
         },
         validation=stored(run.claim.get("trial")),
         hidden=stored(FINAL if released and run.final else None),
         edge_in_placebo=lambda: get_task(run.task).edge_in_placebo,
     )
+
+
+def _amendments(context: Context, run: Run) -> list[dict[str, Any]]:
+    """Those that replaced a result of the run."""
+    scored = (event.data for event in run.events if event.kind == "evaluation_scored")
+    numbers = {
+        entry["amendment"]
+        for entry in scored
+        if "amendment" in entry and not context.sealed(result_window(run, entry["evaluation"]))
+    }
+    events = {number: context.record.amendments[number - 1] for number in sorted(numbers)}
+    return [
+        {"number": number, "reason": event.data["reason"], "time": iso_time(event.ts)}
+        for number, event in events.items()
+    ]
 
 
 def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step:
@@ -52,9 +73,8 @@ def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step
 
     def results(_: str) -> dict[str, str]:
         record = context.record
-        # Replaying lost answers starts an evaluation again, which alone changes no row.
         runs = [
-            [run.id, [[event.kind, event.data] for event in run.events if event.kind != "evaluation_started"]]
+            [run.id, [[event.kind, event.data] for event in run.events if event.kind not in _PROGRESS]]
             for run in record.runs.values()
         ]
         return {"ledger:results": hash_value([sorted(record.released), runs])}
@@ -67,6 +87,8 @@ def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step
         deps=scorecard_steps,
         needs=lambda _: (),
         make=whole(make),
+        code="2",
+        display_only=True,
         facts=results,
         waiting=lambda _: None if context.record.released else "no result has been released",
     )

@@ -6,13 +6,29 @@ from assets.steps.context import Context
 from assets.steps.step import WHOLE, Made, Reader, Step, artifact_key, whole
 from assets.steps.world import World
 from scoring.tasks import get_task
-from sigmabench.pack import INDEX, PUBLIC_TABLES, public_settings, write_pack
+from sigmabench.pack import PUBLIC_TABLES, is_intact, public_settings, write_pack
+from sigmabench.records.artifact import damage
 from sigmabench.records.store import Artifact
 
 
 def pack_folder(world: World, pack: Artifact) -> Path:
     """Named by content: the sandbox can see where a mount comes from, and must not learn its world."""
-    return world.opened.folder / "packs" / pack.manifest.content[:16]
+    return world.opened.packs / pack.manifest.content[:16]
+
+
+def intact_pack(context: Context, world: World, pack: Artifact, *, by_hash: bool = False) -> Path:
+    """The pack's folder, written or mended from the store where need be. Sizes are checked, or `by_hash`."""
+    folder, index = pack_folder(world, pack), pack["index"]
+    if not is_intact(folder, index, by_hash=by_hash):
+        artifacts = {}
+        for key, content in index["contents"].items():
+            kept = context.kept(world.name(key), content)
+            if kept is None or not kept.whole or (by_hash and kept.altered()):
+                raise damage(context.opened.store.root / key)
+            artifacts[key] = kept
+        with context.opened.home.ledger.lease(f"{context.opened.name} packs"):
+            write_pack(folder, index, artifacts)
+    return folder
 
 
 def pack_step(context: Context, world: World) -> Step:
@@ -28,7 +44,7 @@ def pack_step(context: Context, world: World) -> Step:
 
     def make(reader: Reader) -> Made:
         tasks = {
-            task.name: {"title": task.title, "description": task.briefing}
+            task.name: {"title": task.title, "description": task.briefing_in(season)}
             for task in map(get_task, season.tasks)
         }
         contents = {
@@ -41,8 +57,8 @@ def pack_step(context: Context, world: World) -> Step:
         )
 
     def write(pack: Artifact) -> None:
-        artifacts = {key: context.opened.store.get(world.name(key)) for key in pack["index"]["contents"]}
-        write_pack(pack_folder(world, pack), pack["index"], artifacts)
+        context.forget()
+        intact_pack(context, world, pack)
 
     return Step(
         name=world.name("public_pack"),
@@ -52,6 +68,7 @@ def pack_step(context: Context, world: World) -> Step:
         deps=tuple(dict.fromkeys(world.name(step) for step, _ in allowed)),
         make=whole(make),
         facts=lambda _: world.settings(*PUBLIC_TABLES, "simulation", "secret"),
-        settled=lambda pack: (pack_folder(world, pack) / INDEX).is_file(),
+        settled=lambda pack: is_intact(pack_folder(world, pack), pack["index"]),
         settle=write,
+        frozen=True,
     )

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tenacity import Retrying, stop_after_attempt, wait_exponential
+from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
 
 from assets.steps.graph import FRESH, Graph
 from assets.steps.seal import behind_seal
-from assets.steps.step import Reader, Step, artifact_key
+from assets.steps.step import Made, Reader, Step, artifact_key
 from sigmabench.errors import PlatformFault, Refused, SigmabenchError
 from sigmabench.records.store import ContentDiffers
 
@@ -34,20 +34,27 @@ def refresh(
         due = [unit for unit, state in states.items() if state.due or (force and state is FRESH)]
         fresh = [unit for unit, state in states.items() if state is FRESH and unit not in due]
         for unit in fresh:
-            _settle(graph, step, unit)
+            graph.settle(step, unit)
         if step.on_fault:
             for unit in due:
                 behind_seal(graph, step, partial(_make_with_retries, graph, step, unit, on_made))
         elif due:
-            behind_seal(graph, step, partial(_make_on_threads, graph, step, due, on_made))
+            behind_seal(graph, step, partial(make_units, graph, step, due, on_made))
     graph.forget()
     return [unit for unit in units if unit in due or unit in fresh]
 
 
 def _make_with_retries(graph: Graph, step: Step, unit: str, on_made: Callable[[], object]) -> None:
-    attempts = Retrying(stop=stop_after_attempt(ATTEMPTS), wait=wait_exponential(0.25), reraise=True)
+    attempts = Retrying(
+        stop=stop_after_attempt(ATTEMPTS),
+        wait=wait_exponential(0.25),
+        retry=retry_if_not_exception_type(Refused),
+        reraise=True,
+    )
     try:
         attempts(_make, graph, step, [unit], on_made)
+    except Refused:
+        raise
     except Exception as error:
         if step.on_fault:
             step.on_fault(unit, error)
@@ -55,7 +62,7 @@ def _make_with_retries(graph: Graph, step: Step, unit: str, on_made: Callable[[]
         raise PlatformFault(f"{step.name} failed {ATTEMPTS} times for {unit}: {cause}") from error
 
 
-def _make_on_threads(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:
+def make_units(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:
     if step.threads == 1:
         return _make(graph, step, units, on_made)
     size = -(-len(units) // step.threads)
@@ -68,35 +75,35 @@ def _make_on_threads(graph: Graph, step: Step, units: list[str], on_made: Callab
 
 
 def _make(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:
-    store, frozen = graph.opened.store, graph.record.terms.contents if graph.record.terms else {}
-    readers = {unit: Reader(store, (step.name, *step.deps)) for unit in units}
+    readers = {unit: Reader(graph.opened.store, (step.name, *step.deps)) for unit in units}
     results = iter(step.make(readers))
     for unit, reader in readers.items():
-        key, made = artifact_key(step.name, unit), next(results)
-        try:
-            store.put(
-                key,
-                made.parts,
-                code=step.code,
-                inputs=reader.inputs | dict(step.facts(unit)),
-                summary=made.summary,
-                durable=step.stage == "runs",
-                keep_earlier=step.stage == "runs",
-                only_if=frozen[key].__eq__ if key in frozen else None,
-            )
-        except ContentDiffers:
-            raise Refused(
-                f"{key} is frozen, and would come out differently because {graph.state(step, unit).why}. "
-                "Put back what changed, or start a season under a new name."
-            ) from None
+        made = next(results)
+        publish(graph, step, unit, made, reader)
         # A session's tape takes hundreds of megabytes, which must be free before the next is read.
         del made
-        _settle(graph, step, unit)
+        graph.settle(step, unit)
         on_made()
     if next(results, None) is not None:
         raise ValueError(f"{step.name} made more than was asked of it")
 
 
-def _settle(graph: Graph, step: Step, unit: str) -> None:
-    if not step.settled(artifact := graph.opened.store.get(artifact_key(step.name, unit))):
-        step.settle(artifact)
+def publish(graph: Graph, step: Step, unit: str, made: Made, reader: Reader) -> None:
+    key = artifact_key(step.name, unit)
+    try:
+        graph.opened.store.put(
+            key,
+            made.parts,
+            code=step.code,
+            inputs=reader.inputs | graph.facts(step, unit),
+            summary=made.summary,
+            durable=step.stage == "runs",
+            keep_earlier=bool(graph.record.frozen),
+            only_if=graph.allowed_content(step, unit, made),
+        )
+    except ContentDiffers:
+        fixed = "is frozen" if step.frozen else "has been fixed by the close"
+        raise Refused(
+            f"{key} {fixed}, and would come out differently ({graph.own_state(step, unit).why}). Put back "
+            f"what changed, or run `sigmabench season amend {graph.opened.name} --reason TEXT`."
+        ) from None

@@ -22,6 +22,7 @@ def report_step(context: Context, world: World) -> Step:
         window="train",
         deps=world.tick_steps("train", "tape") + world.tick_steps("train", "bars"),
         make=whole(make),
+        display_only=True,
         facts=lambda _: world.settings("name", "windows", "contracts", "calendar", "costs", "simulation"),
         waiting=lambda _: until_sound(context, world, "train"),
     )

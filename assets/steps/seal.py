@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from assets.steps.context import Context
 from assets.steps.step import Step
-from sigmabench.errors import BadInput, PlatformFault, Refused, SigmabenchError
+from sigmabench.errors import BadInput, Damaged, PlatformFault, Refused, SigmabenchError, machine_fault
 from sigmabench.records.files import write_secret
 
 
@@ -24,12 +24,18 @@ def behind_seal(context: Context, step: Step, work: Callable[[], object]) -> Non
     except (Refused, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in polars is no Exception.
-        log = context.opened.folder / "sealed" / f"{step.name}-{time.time_ns()}.log"
-        write_secret(log, traceback.format_exc())
-        where = f"The details may hold sealed data, so they are kept in {log}"
-        cause = getattr(error, "without_values", None)
-        told: SigmabenchError = (
-            BadInput(f"{cause}. {where}") if cause else PlatformFault(f"{step.name} failed. {where}")
-        )
+        told = _without_data(context, step, error)
     # Raised out here, so that the original is not attached to it as its context.
     raise told
+
+
+def _without_data(context: Context, step: Step, error: BaseException) -> SigmabenchError:
+    if isinstance(error, Damaged):
+        return Damaged(str(error))
+    if fault := machine_fault(error):
+        return PlatformFault(fault)
+    log = context.opened.folder / "sealed" / f"{step.name}-{time.time_ns()}.log"
+    write_secret(log, traceback.format_exc())
+    where = f"The details may hold sealed data, so they are kept in {log}"
+    cause = getattr(error, "without_values", None)
+    return BadInput(f"{cause}. {where}") if cause else PlatformFault(f"{step.name} failed. {where}")

@@ -71,6 +71,7 @@ def series_steps(context: Context, world: World) -> list[Step]:
                 | file_facts(files(kind))
             ),
             frozen=window == "train",
+            grows=True,
         )
 
     return [

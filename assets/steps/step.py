@@ -3,9 +3,12 @@
 import datetime as dt
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sigmabench.records.store import Artifact, Parts, Store
+
+if TYPE_CHECKING:
+    from assets.steps.listing import Listing
 
 WHOLE = ""
 """The one unit of a step that has no partitions."""
@@ -70,6 +73,10 @@ class Step:
     """The artifacts that must exist first. By default, all that `deps` make."""
     waiting: Callable[[str], str | None] = lambda unit: None
     """Why the unit may not be made now."""
+    held: Callable[[str], str | None] = lambda unit: None
+    """Why the unit may not be made before an amendment."""
+    vouched: Callable[[str], Callable[[str], bool] | None] = lambda unit: None
+    """For a result that is in the ledger: whether a content hash is the one entered there."""
     settled: Callable[[Artifact], bool] = lambda artifact: True
     settle: Callable[[Artifact], None] = lambda artifact: None
     """What follows publishing, such as a ledger event. It is repeated until `settled`."""
@@ -77,4 +84,12 @@ class Step:
     """If given, a platform fault is retried, and this is called when the retries run out."""
     frozen: bool = False
     """Whether the output is part of the frozen digest."""
+    display_only: bool = False
+    """Whether the output only shows other artifacts. Nothing reads it, so it needs no amendment."""
+    grows: bool = False
+    """Whether the output is cut from files that get longer day by day."""
+    outlives: tuple[str, ...] = ()
+    """Inputs whose replacement leaves the output valid, since the version that it read is kept."""
+    listing: "Listing | None" = None
+    """For a step that lists vendor files."""
     threads: int = 1

@@ -34,11 +34,18 @@ def verify(
 
 def _print_findings(found: dict[str, Any]) -> None:
     show({name: found[name] for name in ("season", "state", "digest", "head", "checked")})
+    for amendment in found["amendments"]:
+        late = ", AFTER the given head" * bool(amendment["after_head"])
+        heading = f"amendment {amendment['number']} ({amendment['time']}{late}): {amendment['reason']}"
+        click.echo(printable(heading))
+        show_table(amendment["changed_verdicts"], title="changed verdicts")
     for note in found["notes"]:
         click.echo(f"note: {printable(note)}")
     for fault in found["faults"]:
         click.echo(printable(f"FAULT {fault['what']}: {fault['problem']}"))
-    click.echo("verified" if found["verified"] else f"NOT verified; faults: {len(found['faults'])}")
+    verdict = "verified" if found["verified"] else f"NOT verified; faults: {len(found['faults'])}"
+    unchecked = f"; not checked: {'; '.join(found['unchecked'])}" if found["unchecked"] else ""
+    click.echo(printable(verdict + unchecked))
 
 
 @group.command()

@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from sigmabench.errors import PlatformFault, SigmabenchError
+from sigmabench.errors import PlatformFault, SigmabenchError, machine_fault
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ def command(function: Callable[..., Any]) -> Callable[..., None]:
         except (click.ClickException, click.Abort):
             raise
         except Exception as error:
+            if cause := machine_fault(error):
+                _fail(cause, PlatformFault.exit_code, as_json)
             traceback.print_exc()
             _fail(f"platform fault: {type(error).__name__}", PlatformFault.exit_code, as_json)
         output = result if isinstance(result, Output) else Output(result)

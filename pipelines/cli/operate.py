@@ -1,4 +1,4 @@
-"""An operator's repairs: `backfill`, `rescore` and `disqualify`."""
+"""An operator's repairs: `backfill`, `season amend`, `rescore` and `disqualify`."""
 
 import datetime as dt
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from pipelines.cli.common import command
+from pipelines.cli.season import group as season_group
 from pipelines.cli.season import opened
 from pipelines.progress import Progress
 
@@ -53,6 +54,25 @@ def backfill(
     return backfill.backfill(
         opened(home, season, reread=True), selection, dry_run=dry_run, progress=Progress()
     )
+
+
+@season_group.command()
+@click.argument("season")
+@reason_option
+@click.option("--replay", multiple=True, metavar="RUN", help="Replay this run's failure. May be repeated.")
+@click.option(
+    "--withdraw", multiple=True, metavar="FILE", help="Give up this absent vendor file. May be repeated."
+)
+@click.option("--dry-run", is_flag=True, help="Work out what would change, and change nothing.")
+@command
+def amend(
+    home: Path, season: str, reason: str, replay: tuple[str, ...], withdraw: tuple[str, ...], dry_run: bool
+) -> dict[str, Any]:
+    """Move a frozen season on to this release and today's vendor files. Publish the digest that it prints."""
+    from pipelines.service.amend import amend
+
+    found = opened(home, season, reread=True)
+    return amend(found, reason, replay=replay, withdraw=withdraw, dry_run=dry_run, progress=Progress())
 
 
 @click.command()

@@ -167,12 +167,16 @@ def placebo(home: Path, season: str, name: str | None) -> dict[str, Any]:
 @group.command()
 @season_argument
 @window_option
+@click.option(
+    "--force", is_flag=True, help="Go on although trials or agent jobs are under way."
+)
+@click.option("--dry-run", is_flag=True, help="List the runs that it would end, and close nothing.")
 @command
-def close(home: Path, season: str, window: str | None) -> dict[str, Any]:
-    """Take no more entries. Publish the head hash that it prints."""
+def close(home: Path, season: str, window: str | None, force: bool, dry_run: bool) -> dict[str, Any]:
+    """Take no more entries, and end each run without a final. Publish the head hash that it prints."""
     from pipelines.service import seasons
 
-    return seasons.close(opened(home, season, reread=True), window)
+    return seasons.close(opened(home, season, reread=True), window, force=force, dry_run=dry_run)
 
 
 @group.command()

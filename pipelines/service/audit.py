@@ -10,12 +10,14 @@ from assets.steps.graph import Graph
 from pipelines.progress import SILENT, Progress
 from pipelines.service import audit_files, audit_ledger
 from pipelines.service.audit_agents import check_agent_jobs
+from pipelines.service.audit_amendments import check_amendments, check_time
 from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_home import LEDGER, DamagedLedger, ReadOnlyHome
 from pipelines.service.audit_ledger import Stored
 from pipelines.service.audit_recompute import check_leaderboard, recompute
 from scoring.calibration.results import calibration_store
 from sigmabench.errors import BadInput, NotFound
+from sigmabench.records.heads import Heads
 from sigmabench.season import load_season
 
 
@@ -31,14 +33,16 @@ def verify_season(
     digests, heads = [*map(_hash, digests)], [*map(_hash, heads)]
     home, found = ReadOnlyHome(root), Findings(root)
     name, season_file = _locate(home, given)
-    events, record = [], None
+    events, record, head = [], None, None
+    seen = Heads(root / "seasons").seen(name)
     try:
         events = home.ledger.events(name)
     except DamagedLedger as error:
         found.fault(LEDGER, str(error))
     else:
         record = audit_ledger.check_chain(found, events)
-        audit_ledger.check_published(found, events, record, digests, heads)
+        head = audit_ledger.check_published(found, events, record, digests, heads)
+        audit_ledger.check_seen_head(found, events, seen if record else None)
     found.sealed -= record.released if record else set()
 
     opened = audit_files.check_settings(found, home, name, record)
@@ -52,10 +56,13 @@ def verify_season(
     if graph:
         with found.checking(home.folder(name)), tempfile.TemporaryDirectory() as scratch:
             base = (season_file or graph.opened.path).parent
+            check_time(found, graph.opened, graph.record, events)
+            check_amendments(found, graph.opened, graph.record, events, stored, head)
             _check_against_ledger(found, graph, stored, base, Path(scratch), rebuild, progress)
     else:
-        found.notes.append(
-            "the other checks need an intact ledger, season.json and secret, and were not made"
+        found.not_checked(
+            "results, bundles and vendor files",
+            "the other checks need an intact ledger, season.json and secret, and were not made",
         )
     return {
         "season": name,
@@ -64,6 +71,8 @@ def verify_season(
         "digest": record and record.digest,
         "head": record and record.head,
         "checked": dict(found.checked),
+        "amendments": found.amendments,
+        "unchecked": found.unchecked,
         "notes": found.notes,
         "faults": found.faults,
     }
@@ -104,12 +113,17 @@ def _check_against_ledger(
     whole = [audit_files.check_vendor_files(found, w, base, record, stored, scratch) for w in graph.worlds]
     steps = list(graph.steps.values())
     if rebuild:
-        listings = {step.name for step in steps if step.name.endswith("vendor_files")}
+        listings = {step.name for step in steps if step.listing}
         derived = [step for step in steps if step.stage != "runs" and step.name not in listings]
         if not all(whole):
             derived = [step for step in derived if not listings & set(step.deps)]
-            found.notes.append("without all vendor files intact, what is read from them was not rebuilt")
+            found.not_checked(
+                "what is read from vendor files",
+                "without all vendor files intact, what is read from them was not rebuilt",
+            )
         recompute(found, graph, derived, stored, progress, "artifacts rebuilt")
+    else:
+        found.unchecked.append("whether tapes, fits and baselines follow from the vendor files (--rebuild)")
     scorecards = [step for step in steps if step.name.endswith("_scorecard")]
     recompute(found, graph, scorecards, stored, progress, "scorecards recomputed")
     check_leaderboard(found, graph, stored, progress)

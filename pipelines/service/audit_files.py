@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from assets.steps.pack import pack_folder
@@ -12,8 +11,7 @@ from pipelines.progress import Progress
 from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_ledger import Stored
 from sigmabench import pack
-from sigmabench.home import Home, OpenSeason
-from sigmabench.keys import derive
+from sigmabench.home import COMMITMENT, Home, OpenSeason, blinded
 from sigmabench.market.vendor import BadFile, survey
 from sigmabench.records.files import UNFINISHED
 from sigmabench.records.hashing import hash_file, hash_value
@@ -37,7 +35,7 @@ def check_settings(found: Findings, home: Home, name: str, record: Record | None
         secret = bytes.fromhex((text := path.read_bytes()).decode())
         if text != secret.hex().encode():
             found.fault(path, _CHANGED)
-        elif terms and derive(secret, "blind", "commitment").hex() != terms["secret"]:
+        elif terms and blinded(secret, COMMITMENT) != terms["secret"]:
             found.fault(path, "is not the secret that was frozen")
     if len(found.faults) == before:
         with found.checking(home.folder(name) / "season.json"):
@@ -85,9 +83,8 @@ def _check_folder(found: Findings, folder: Path, key: str) -> list[Artifact]:
 
 def _check_manifest(found: Findings, path: Path, key: str) -> Artifact | None:
     with found.checking(path):
-        values = json.loads(text := path.read_bytes())
-        manifest = Manifest(**{field.name: values[field.name] for field in fields(Manifest)})
-        if text != manifest.to_text().encode():
+        manifest = Manifest.read(path)
+        if path.read_bytes() != manifest.to_text().encode():
             found.fault(path, f"{_CHANGED}: it does not match its checksum")
         elif manifest.key != key:
             found.fault(path, "belongs to another artifact")
@@ -106,10 +103,16 @@ def check_lineage(found: Findings, root: Path, stored: Stored) -> None:
             reader = "a later artifact" if found.sealed and "/" in key else key
             if name not in stored:
                 found.fault(root / name, f"is missing, and {reader} read it")
-            elif stored[name][-1].manifest.content != content:
+            elif content not in _valid_contents(name, stored[name]):
                 found.fault(
                     root / name, f"is not what {reader} read: forged, or corrected and not built since"
                 )
+
+
+def _valid_contents(key: str, versions: Sequence[Artifact]) -> set[str]:
+    """Answers outlive the pack that they were given with, which is kept."""
+    valid = versions if key in ("public_pack", "twin_public_pack") else versions[-1:]
+    return {version.manifest.content for version in valid}
 
 
 def check_packs(
@@ -152,8 +155,9 @@ def check_vendor_files(
             readings |= versions[-1].manifest.inputs
     before, present = len(found.faults), {name for name in listed if (base / name).exists()}
     if absent := len(listed) - len(present):
-        found.notes.append(
-            f"{absent} of {len(listed)} vendor files are not under {base}, and were not checked"
+        found.not_checked(
+            f"{absent} absent vendor files",
+            f"{absent} of {len(listed)} vendor files are not under {base}, and were not checked",
         )
     if not present:
         return not absent

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sigmabench.home import HIDDEN_WINDOWS
 
@@ -16,6 +17,9 @@ class Findings:
     """Until an intact ledger says otherwise, all hidden windows are."""
     faults: list[dict[str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """What the audit could not check, each in a few words."""
+    amendments: list[dict[str, Any]] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
 
     def name(self, path: Path) -> str:
@@ -25,6 +29,11 @@ class Findings:
         fault = {"what": self.name(what) if isinstance(what, Path) else what, "problem": problem}
         if fault not in self.faults:
             self.faults.append(fault)
+
+    def not_checked(self, what: str, why: str) -> None:
+        if what not in self.unchecked:
+            self.unchecked.append(what)
+            self.notes.append(why)
 
     def is_sealed(self, key: str) -> bool:
         return bool(self.sealed & set(key.partition("/")[0].split("_")))

@@ -12,9 +12,11 @@ from polars.testing import assert_frame_equal
 
 from assets.steps.graph import Graph
 from assets.steps.step import Made, Reader, Step, artifact_key
+from assets.steps.versions import changed_version
 from pipelines.progress import Progress
 from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_ledger import Stored
+from scoring.tasks import get_task
 from sigmabench.records.runs import Record
 from sigmabench.records.store import Artifact
 
@@ -64,13 +66,34 @@ def recompute(
     ):
         for step, units in work:
             for unit, kept in units.items():
-                if all(stored.get(key) for key in kept.manifest.inputs if ":" not in key):
+                sound_inputs = all(stored.get(key) for key in kept.manifest.inputs if ":" not in key)
+                if not _is_of_other_release(found, graph, step, kept) and sound_inputs:
                     with found.checking(kept.folder):
                         reader = Reader(graph.opened.store, (step.name, *step.deps))
                         [made] = step.make({unit: reader})
                         _compare(found, step, made, reader.inputs, kept)
                         found.checked[title] += 1
                 progress.advance(step.name)
+
+
+def _is_of_other_release(found: Findings, graph: Graph, step: Step, kept: Artifact) -> bool:
+    """Old scorers are not kept, so what an earlier release made is checked by its hashes alone."""
+    task = get_task(step.task) if step.task else None
+    other_version = task is not None and changed_version(graph, task)
+    if kept.manifest.code == step.code and not other_version:
+        return False
+    if task is None or step.stage != "runs":
+        release = graph.record.all_terms[-1].release if graph.record.terms else "an earlier release"
+        what = f"what σ-Bench {release} or earlier made with other code"
+        found.not_checked(what, f"{what} was checked by its hashes, and that release makes it again")
+        return True
+    releases = [terms.release for terms in graph.record.all_terms if str(terms.rules) == kept.manifest.code]
+    if releases:
+        what = f"scorecards of rules {kept.manifest.code}, which σ-Bench {releases[-1]} recomputes"
+        found.not_checked(what, f"{what}, were checked by their hashes alone")
+    else:
+        found.fault(kept.folder, f"is of rules {kept.manifest.code}, which this season never had")
+    return True
 
 
 def _compare(found: Findings, step: Step, made: Made, read: Mapping[str, str], kept: Artifact) -> None:
@@ -84,8 +107,7 @@ def _compare(found: Findings, step: Step, made: Made, read: Mapping[str, str], k
     differing += [] if read.keys() == {key for key in manifest.inputs if ":" not in key} else ["inputs"]
     if differing:
         where = "" if found.is_sealed(manifest.key) else f" in {', '.join(differing)}"
-        code = f" (made by code version {manifest.code}; this is {step.code})" * (manifest.code != step.code)
-        found.fault(kept.folder, f"differs{where} when it is computed again{code}")
+        found.fault(kept.folder, f"differs{where} when it is computed again")
 
 
 def check_leaderboard(found: Findings, graph: Graph, stored: Stored, progress: Progress) -> None:

@@ -1,19 +1,24 @@
 """Auditing one run: its events, and whether its bundles still give the stored answers."""
 
-import datetime as dt
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from assets.steps.answers import replay_stored
 from assets.steps.context import Context
-from assets.steps.evaluations import result_key
 from assets.steps.graph import Graph
+from assets.steps.pack import pack_folder
+from assets.steps.results import result_key, vouches
 from assets.steps.step import Reader
+from assets.steps.versions import changed_version
 from pipelines.progress import SILENT, Progress
 from pipelines.service.audit_home import ReadOnlyHome
+from scoring.tasks import get_task
 from sigmabench.errors import Refused
+from sigmabench.pack import is_intact
 from sigmabench.records.runs import FINAL, Evaluation, Run
+from sigmabench.records.times import iso_time
 
 _LONG_FIELDS = ("terms", "files")
 
@@ -27,7 +32,7 @@ def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
         {
             "seq": event.seq,
             "ts": event.ts,
-            "time": dt.datetime.fromtimestamp(event.ts // 10**9, dt.UTC).isoformat(),
+            "time": iso_time(event.ts),
             "kind": event.kind,
             "run": event.run or None,
             "data": {name: value for name, value in event.data.items() if name not in _LONG_FIELDS},
@@ -40,6 +45,8 @@ def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
 def reproduce_run(root: Path, run_id: str, only: str | None, progress: Progress = SILENT) -> dict[str, Any]:
     graph = Graph(ReadOnlyHome(root).season_of(run_id), run_id)
     run = graph.record.run(run_id)
+    if why := changed_version(graph, get_task(run.task)):
+        raise Refused(f"{why}; reproduce it with the release that `sigmabench audit verify` names")
     chosen = [run.evaluation(only)] if only else run.evaluations
     sealed = [e for e in chosen if e.name == FINAL and graph.sealed(run.window)]
     if not (due := [e for e in chosen if e.state == "scored" and e not in sealed]):
@@ -61,25 +68,24 @@ def reproduce_run(root: Path, run_id: str, only: str | None, progress: Progress 
 
 
 def _difference(graph: Graph, run: Run, evaluation: Evaluation) -> str | None:
-    from assets.steps.baselines import stored_case
-    from assets.steps.pack import pack_folder
-    from assets.steps.replaying import replay_bundle
     from sandbox.bundles import bundle_digest
-    from scoring.tasks import get_task
 
-    opened, world, task = graph.opened, graph.world_of(run.id), get_task(run.task)
+    opened, world = graph.opened, graph.world_of(run.id)
     key, bundle = result_key(run, evaluation.name, "answers"), opened.home.bundles / evaluation.bundle
     kept = opened.store.find(key)
-    if kept is None or kept.altered() or opened.blind(kept.manifest.content) != evaluation.result["answers"]:
+    if (
+        kept is None
+        or kept.altered()
+        or not vouches(opened, evaluation.result, "answers", kept.manifest.content)
+    ):
         return "the stored answers are not those that the ledger holds"
     if bundle_digest(bundle) != evaluation.bundle:
         return f"the stored bundle {evaluation.bundle} has been altered"
-    step = graph.steps[key.partition("/")[0]]
-    reader, window = Reader(opened.store, step.deps), str(step.window)
-    case, pack = stored_case(world, task, window, reader), reader.get(world.name("public_pack"))
-    result, answers = replay_bundle(
-        bundle, task, case, world.market(window, reader), pack_folder(world, pack), hidden=[opened.home.root]
-    )
+    pack = graph.kept(name := world.name("public_pack"), kept.manifest.inputs[name])
+    if pack is None or not is_intact(pack_folder(world, pack), pack["index"]):
+        return "the pack that it was given is missing or damaged"
+    reader = Reader(opened.store, graph.steps[key.partition("/")[0]].deps)
+    result, answers = replay_stored(graph, run, evaluation.name, reader, pack_folder(world, pack))
     if result.failure or "failure" in kept:
         was, now = (
             failure["code"] if failure else "completed" for failure in (kept.get("failure"), result.failure)

@@ -93,6 +93,16 @@ def _register(home: Home, path: Path) -> OpenSeason:
     return home.season(season.name)
 
 
+def with_all_defaults(opened: OpenSeason) -> OpenSeason:
+    """A draft that an earlier release stored lacks the newer settings, which its digest must cover."""
+    with opened.home.ledger.lease(settings_lease(opened.name)):
+        current = opened.home.season(opened.name)
+        settings = resolved(current.season, str(current.path)).model_dump(mode="json")
+        if settings != current.settings and not current.record("").frozen:
+            opened.home.keep_season(settings, current.path)
+    return opened.home.season(opened.name)
+
+
 def settings_lease(season: str) -> str:
     """Held while a season's stored settings are written, and while they are frozen."""
     return f"{season} settings"

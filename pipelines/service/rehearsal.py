@@ -23,9 +23,10 @@ def task_of(season: Season, name: str) -> Task:
 
 
 def _case(pack: Pack, task: Task, market: Market) -> Case:
-    return task.case(
-        market, task.settings.model_validate(pack.season.tasks[task.name]), pack.fitted(task.name)
-    )
+    settings, fitted = task.settings.model_validate(pack.season.tasks[task.name]), pack.fitted(task.name)
+    # A pack from another release holds a fit that this one cannot read, and all that it takes to fit anew.
+    is_current = fitted.manifest.code == str(task.version)
+    return task.case(market, settings, fitted if is_current else task.fit(pack.market, settings))
 
 
 def check_bundle(pack: Pack, task: Task, bundle: Path, hidden: Sequence[Path] = ()) -> dict[str, Any] | None:

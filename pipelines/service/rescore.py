@@ -1,17 +1,24 @@
-"""Scoring stored answers again, and saying which verdicts that changed."""
+"""`rescore`, an amendment that scores chosen answers again, and `disqualify`."""
 
-from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from assets.steps.evaluations import OTHER_RULES
-from assets.steps.graph import Graph
-from assets.steps.step import artifact_key
+from assets.steps.graph import FRESH, Graph
+from assets.steps.proposal import Proposal
+from assets.steps.refresh import make_units
+from assets.steps.results import result_step
+from assets.steps.seal import behind_seal
+from assets.steps.versions import advice, changed_version
 from pipelines.progress import SILENT, Progress
+from pipelines.service.amendments import enter_amendment, proposing, replaced_results, show_amended
 from pipelines.service.backfill import Selection
-from pipelines.service.building import build, evaluate_runs
+from pipelines.service.building import build
 from pipelines.service.reasons import stated
 from pipelines.service.runs import disqualify, show_run
-from scoring.scorecard import RULES_VERSION
+from pipelines.service.terms import release_terms
+from scoring import scorecard
+from scoring.task import Task
+from scoring.tasks import get_task
 from sigmabench.errors import Refused
 from sigmabench.home import OpenSeason
 
@@ -19,60 +26,60 @@ from sigmabench.home import OpenSeason
 def rescore(
     opened: OpenSeason, reason: str, selection: Selection, progress: Progress = SILENT
 ) -> dict[str, Any]:
-    """No bundle is replayed and nothing is charged. A scorecard that changes keeps its earlier version."""
-    graph, reason = Graph(opened), stated(reason)
-    selection, states = selection.checked(graph), graph.states()
-    before, skipped = {}, []
-    for step in graph.steps.values():
-        for unit, state in states[step.name].items() if step.name.endswith("_scorecard") else ():
-            if (
-                not selection.covers(step, unit)
-                or (card := graph.find(artifact_key(step.name, unit))) is None
-            ):
+    """No bundle is replayed and nothing is charged. What is not selected stays as it is."""
+    reason = stated(reason)
+    with proposing(opened) as proposal:
+        selection, terms = selection.checked(proposal), proposal.record.terms
+        if terms is None:
+            raise Refused(f"season {opened.name} is a draft, and has nothing to score")
+        tasks = {name: terms.task(name) for name in opened.season.tasks}
+        outcomes: dict[str, str | None] = {}
+        for task in map(get_task, selection.tasks or opened.season.tasks):
+            outcomes |= _rescore_task(proposal, task, selection, progress)
+            if not selection.runs and not changed_version(proposal, task):
+                tasks[task.name] = tasks[task.name]._replace(rules=scorecard.RULES_VERSION)
+        outcome = enter_amendment(
+            opened,
+            proposal,
+            replaced_results(opened, proposal),
+            account={
+                "reason": reason,
+                "selection": {"tasks": list(selection.tasks), "runs": list(selection.runs)},
+            },
+            changed_terms=release_terms() | {"tasks": {name: each._asdict() for name, each in tasks.items()}},
+            listed={"files": {}},
+        )
+        steps = proposal.made_steps()
+    show_amended(opened, steps, progress)
+    skipped = [{"evaluation": unit, "why": why} for unit, why in outcomes.items() if why]
+    return outcome | {"rescored": len(outcomes) - len(skipped), "skipped": skipped}
+
+
+def _rescore_task(
+    proposal: Proposal, task: Task, selection: Selection, progress: Progress
+) -> dict[str, str | None]:
+    """For each selected evaluation, why it could not be scored again, or None."""
+    outcomes: dict[str, str | None] = {}
+    other_version = changed_version(proposal, task)
+    for window in ("validation", task.final_window):
+        answers, step = (
+            proposal.steps[result_step(task.name, window, kind)] for kind in ("answers", "scorecard")
+        )
+        units = []
+        for unit in step.units():
+            if not selection.covers(step, unit) or not step.vouched(unit):
                 continue
-            answers = states[step.deps[0]][unit]
-            why = answers.why or step.waiting(unit) or (state.kind == "waiting" and state.why)
-            if why and why != OTHER_RULES:
-                skipped.append({"evaluation": unit, "why": why})
+            if other_version:
+                outcomes[unit] = advice(proposal, other_version)
+            elif (state := proposal.own_state(answers, unit)) is not FRESH:
+                outcomes[unit] = f"its answers are {state.kind}: {state.why}"
             else:
-                before[unit] = step, card.manifest
-    if before:
-        # Entered first, so that no new version is ever without its reason.
-        terms = {"tasks": list(selection.tasks), "runs": list(selection.runs), "evaluations": len(before)}
-        opened.home.ledger.append(opened.name, "rescored", reason=reason, rules=RULES_VERSION, **terms)
-        evaluate_runs(graph, list(before), progress, kinds=("scorecard",), force=True)
-        build(graph, lambda step: step.stage == "runs", progress)
-    visible = {unit: was for unit, (step, was) in before.items() if not graph.sealed(step.window)}
-    changes = [
-        {"evaluation": unit, "window": before[unit][0].window} | _change(was.summary, now.summary)
-        for unit, was in visible.items()
-        if (now := opened.store.get(was.key).manifest).content != was.content
-    ]
-    return {
-        "season": opened.name,
-        "reason": reason,
-        "rescored": len(before),
-        "sealed": len(before) - len(visible),
-        "new_versions": [change["evaluation"] for change in changes],
-        "changed_verdicts": [c for c in changes if c["passed"] != c["passed_before"] or c["changed_clauses"]],
-        "skipped": skipped,
-        "head": opened.record().head,
-    }
-
-
-def _change(was: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
-    old, new = (_outcomes(card.get("clauses", ())) for card in (was, now))
-    return {
-        "passed_before": was["passed"],
-        "passed": now["passed"],
-        "metric_before": was["metric"],
-        "metric": now["metric"],
-        "changed_clauses": [name for name in old | new if old.get(name) != new.get(name)],
-    }
-
-
-def _outcomes(clauses: Sequence[Mapping[str, Any]]) -> dict[str, bool]:
-    return {clause["name"]: clause["passed"] for clause in clauses}
+                outcomes[unit] = None
+                units.append(unit)
+        if units:
+            with progress.stage(step.name, len(units)):
+                behind_seal(proposal, step, partial(make_units, proposal, step, units, progress.advance))
+    return outcomes
 
 
 def disqualify_run(opened: OpenSeason, run_id: str, reason: str) -> dict[str, Any]:

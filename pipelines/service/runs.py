@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from assets.steps.context import Context
-from assets.steps.evaluations import result_key
-from assets.steps.pack import pack_folder
+from assets.steps.pack import intact_pack
+from assets.steps.results import checked_card, result_key
 from pipelines.service.rehearsal import task_of
 from pipelines.service.seasons import placebo_source
 from scoring.run_card import run_state
+from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import OpenSeason
 from sigmabench.records.runs import FINAL, Evaluation, Record, Run
@@ -34,14 +35,14 @@ def start_run(opened: OpenSeason, task_name: str, entrant: str, track: str | Non
         )
     terms = season.tracks[track]
     with opened.home.ledger.writing(opened.name) as chain:
-        record = Record(chain.events())
+        record = Record(chain.of_runs(chain.runs_of([entrant])))
         if not record.frozen:
             raise Refused(f"season {season.name} is a draft; no run starts before `sigmabench season freeze`")
         if task.final_window in record.closed:
             raise Refused(f"season {season.name} is closed")
         if len(record.attempts(entrant, task.name)) >= terms.runs:
             raise Refused(f"{entrant} has used all {terms.runs} runs on {task.name}")
-        run = f"{season.name}-{task.name}-{sum(run.task == task.name for run in record.runs.values()) + 1}"
+        run = f"{season.name}-{task.name}-{chain.count_runs(task.name) + 1}"
         chain.append(
             "run_started",
             run,
@@ -54,15 +55,15 @@ def start_run(opened: OpenSeason, task_name: str, entrant: str, track: str | Non
     return show_run(opened, run)
 
 
-def run_pack(opened: OpenSeason, run_id: str | None = None) -> Path:
-    """The folder of the pack that belongs to a run's world."""
-    context = Context(opened)
+def run_pack(opened: OpenSeason, run_id: str | None = None, *, by_hash: bool = False) -> Path:
+    """The folder of the pack that belongs to a run's world, with its files checked by size or `by_hash`."""
+    context = Context(opened, run_id or "")
     if run_id is None and opened.season.twin:
         raise Refused(f"in season {opened.name} each run has its own pack; name the run")
     world = context.world_of(context.record.run(run_id).id) if run_id else context.worlds[0]
     if (pack := context.find(world.name("public_pack"))) is None:
         raise Refused(f"season {opened.name} has no pack yet; run `sigmabench season build {opened.name}`")
-    return pack_folder(world, pack)
+    return intact_pack(context, world, pack, by_hash=by_hash)
 
 
 def feedback(run: Run, trial: Evaluation) -> dict[str, Any]:
@@ -74,7 +75,10 @@ def feedback(run: Run, trial: Evaluation) -> dict[str, Any]:
 
 def run_summary(context: Context, run: Run) -> dict[str, Any]:
     shown = not context.sealed(run.window) and run.final and run.final.state == "scored"
-    hidden = context.opened.store.get(result_key(run, FINAL, "scorecard")).manifest.summary if shown else None
+    hidden = None
+    if shown:
+        card = context.opened.store.get(result_key(run, FINAL, "scorecard"))
+        hidden = checked_card(context, run, FINAL, card).manifest.summary
     return {
         "run": run.id,
         "season": context.opened.name,
@@ -112,6 +116,7 @@ def show_run(opened: OpenSeason, run_id: str) -> dict[str, Any]:
         "trials": [feedback(run, trial) for trial in run.trials],
         "final": run.final and {"bundle": run.final.bundle, **run.claim},
         "next": _next_command(run, summary["state"]),
+        **({"unpassable": why} if (why := get_task(run.task).unpassable(opened.season)) else {}),
     }
 
 

@@ -3,21 +3,25 @@
 from typing import Any
 
 from assets.steps.graph import Graph
-from assets.steps.step import artifact_key
 from pipelines.progress import SILENT, Progress
+from pipelines.service.agents_record import due as agent_job_is_due
+from pipelines.service.amendments import finish_amendment
 from pipelines.service.building import build, evaluate_due
+from pipelines.service.readiness import require_freezable
+from pipelines.service.registry import settings_lease, with_all_defaults
 from pipelines.service.status import season_status
-from scoring.scorecard import RULES_VERSION
+from pipelines.service.terms import built_terms, listed_files
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
-from sigmabench.home import HIDDEN_WINDOWS, OpenSeason
+from sigmabench.home import COMMITMENT, HIDDEN_WINDOWS, OpenSeason
 from sigmabench.market.quality import CHECKS_VERSION
 from sigmabench.records.hashing import hash_value
-from sigmabench.records.runs import Record
+from sigmabench.records.runs import Record, Run
 
 
 def build_season(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
     """Build all that the seal allows, and replay the evaluations that a correction has touched."""
+    finish_amendment(opened)
     graph = Graph(opened)
     made = build(graph, lambda step: step.stage != "runs", progress)
     evaluated = evaluate_due(graph, progress)
@@ -26,30 +30,27 @@ def build_season(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, A
 
 
 def freeze(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
-    graph = Graph(opened)
+    graph = Graph(opened := with_all_defaults(opened))
     build(graph, lambda step: step.stage != "runs", progress)
-    states = graph.states()
-    for step in graph.steps.values():
-        for state in states[step.name].values():
-            if step.window == "train" and state.kind != "fresh":
-                raise Refused(f"season {opened.name} cannot be frozen: {step.name}: {state.why}")
-    keys = [
-        artifact_key(step.name, unit) for step in graph.steps.values() if step.frozen for unit in step.units()
-    ]
-    terms = {
-        "settings": opened.settings,
-        "checks": CHECKS_VERSION,
-        "rules": RULES_VERSION,
-        "secret": opened.blind("commitment"),
-        "contents": {key: graph.content(key) for key in keys},
-    }
-    listings = {name: graph.find(name) for name in graph.steps if name.endswith("vendor_files")}
-    files = {name: listing["files"] for name, listing in listings.items() if listing is not None}
-    with opened.home.ledger.writing(opened.name) as chain:
-        if not Record(chain.events("")).frozen:
-            chain.append("season_frozen", digest=hash_value(terms), terms=terms, files=files)
+    with opened.home.ledger.lease(settings_lease(opened.name)):
+        if not opened.record("").frozen:
+            _enter_freeze(graph)
     record = opened.record("")
     return {"season": opened.name, "state": record.state, "digest": record.digest}
+
+
+def _enter_freeze(graph: Graph) -> None:
+    opened = graph.opened
+    if opened.home.season(opened.name).settings != opened.settings:
+        raise Refused(f"the settings of season {opened.name} changed while it was built; freeze it again")
+    graph.forget()
+    require_freezable(graph)
+    terms = built_terms(graph) | {
+        "settings": opened.settings,
+        "secret": opened.blind(COMMITMENT),
+        "checks": CHECKS_VERSION,
+    }
+    graph.append("season_frozen", "", digest=hash_value(terms), terms=terms, **listed_files(graph))
 
 
 def hidden_windows(opened: OpenSeason) -> list[str]:
@@ -64,7 +65,9 @@ def _forward_is_over(opened: OpenSeason) -> bool:
     return bool(span and last and (span.last - last).days < 7)
 
 
-def close(opened: OpenSeason, window: str | None = None) -> dict[str, Any]:
+def close(
+    opened: OpenSeason, window: str | None = None, *, force: bool = False, dry_run: bool = False
+) -> dict[str, Any]:
     """Take no more entries. By default the test closes, and the forward window once its data is in."""
     known = hidden_windows(opened)
     windows = [window] if window else [w for w in known if w == "test" or _forward_is_over(opened)]
@@ -73,20 +76,40 @@ def close(opened: OpenSeason, window: str | None = None) -> dict[str, Any]:
         if not record.frozen:
             raise Refused(f"season {opened.name} is a draft; freeze it first")
         _check_order(windows, known, record.closed, "closed")
-        for closing in (w for w in windows if w not in record.closed):
-            for run in record.runs.values():
-                if run.window == closing and not run.final and not run.ended:
-                    chain.append(
-                        "run_ended", run.id, state="failed", reason="no final was declared before the close"
-                    )
-            chain.append("window_closed", window=closing)
+        closing = [w for w in windows if w not in record.closed]
+        ending = [
+            run for run in record.runs.values() if run.window in closing and not run.final and not run.ended
+        ]
+        ended = [{"run": run.id, "entrant": run.entrant, "under_way": _under_way(run)} for run in ending]
+        if not (force or dry_run):
+            _refuse_while_busy(ended)
+        for closed in [] if dry_run else closing:
+            for run in (run for run in ending if run.window == closed):
+                reason = "no final was declared before the close"
+                chain.append("run_ended", run.id, state="failed", reason=reason, refund=True)
+            chain.append("window_closed", window=closed)
     record = opened.record()
     return {
         "season": opened.name,
         "state": record.state,
         "closed": sorted(record.closed),
+        "would_end" if dry_run else "ended": ended,
         "head": record.head,
     }
+
+
+def _under_way(run: Run) -> str | None:
+    work = [f"trial {trial.name}" for trial in run.waiting_trials()]
+    return ", ".join(work + ["its agent job"] * agent_job_is_due(run)) or None
+
+
+def _refuse_while_busy(ended: list[dict[str, Any]]) -> None:
+    if busy := [f"{run['run']} ({run['under_way']})" for run in ended if run["under_way"]]:
+        raise Refused(
+            f"work is under way: {'; '.join(busy)}. The close would end every run without a final: "
+            f"{', '.join(run['run'] for run in ended)}. Wait, or close with --force, which cancels "
+            "that work and takes back its charges."
+        )
 
 
 def _check_order(windows: list[str], known: list[str], done: set[str], verb: str) -> None:
@@ -113,12 +136,14 @@ def score(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
 
 
 def _unscored(graph: Graph, windows: set[str]) -> list[dict[str, str]]:
+    """A scorecard that is held under the season's own terms is as good as a fresh one."""
     return [
         {"run": unit.partition("/")[0], "why": state.why}
         for name, states in graph.states().items()
         if name.endswith("_scorecard") and graph.steps[name].window in windows
         for unit, state in states.items()
         if state.kind != "fresh"
+        and not (state.kind == "held" and not state.damaged and graph.steps[name].vouched(unit))
     ]
 
 

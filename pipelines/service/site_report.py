@@ -20,7 +20,7 @@ from sigmabench.season import WINDOWS
 
 def season_pages(context: Context, menu: Mapping[str, str]) -> Pages:
     record = context.record
-    digest = record.frozen and record.frozen["digest"]
+    digest = record.digest
     return Pages(context.opened.season, menu, state=record.state, digest=digest, head=record.head)
 
 

@@ -11,7 +11,7 @@ import pyarrow.dataset as ds
 from pyarrow import fs
 
 from assets.steps.context import Context
-from assets.steps.evaluations import result_key
+from assets.steps.results import checked_card, result_key
 from assets.steps.step import artifact_key
 from sigmabench.errors import BadInput
 from sigmabench.home import OpenSeason
@@ -138,7 +138,8 @@ class _Views:
                         "entrant": run.entrant,
                         "track": run.track,
                     }
-                    yield names, self.context.opened.store.get(result_key(run, evaluation.name, "scorecard"))
+                    card = self.context.opened.store.get(result_key(run, evaluation.name, "scorecard"))
+                    yield names, checked_card(self.context, run, evaluation.name, card)
 
     def fills(self) -> ds.Dataset:
         files = {

@@ -4,8 +4,9 @@ from collections import Counter
 from typing import Any
 
 from assets.steps.graph import Graph
+from assets.steps.versions import changed_terms
 from pipelines.service.readiness import readiness
-from scoring.tasks import unpassable_tasks
+from scoring.tasks import get_task, unpassable_tasks
 from sigmabench.season import WINDOWS
 
 _NEXT = {"draft": "season freeze", "frozen": "season close", "closed": "season release"}
@@ -18,7 +19,7 @@ def season_status(graph: Graph) -> dict[str, Any]:
         if not states:
             continue
         counts = Counter(state.kind for state in states.values())
-        worst = next(kind for kind in ("stale", "missing", "waiting", "fresh") if counts[kind])
+        worst = next(kind for kind in ("held", "stale", "missing", "waiting", "fresh") if counts[kind])
         unit, state = next((unit, state) for unit, state in states.items() if state.kind == worst)
         why = f"{unit}: {state.why}" if unit and worst == "stale" else state.why
         assets.append(
@@ -33,16 +34,24 @@ def season_status(graph: Graph) -> dict[str, Any]:
     ready = readiness(graph)
     if ready.blocked and not due:
         command = "season report"
+    # New trials would be held, although nothing that is stored may be.
+    causes = (changed_terms(graph, get_task(name)) for name in opened.season.tasks)
+    changed = next(filter(None, causes), None)
+    following = f"sigmabench {command or 'leaderboard'} {opened.name}"
+    if any(asset["state"] == "held" for asset in assets) or (changed and record.state != "released"):
+        following = f"sigmabench season amend {opened.name} --reason TEXT"
     return {
         "season": opened.name,
         "data": opened.season.label,
         "state": record.state,
-        "digest": record.frozen and record.frozen["digest"],
+        "digest": record.digest,
+        "amendments": len(record.amendments),
+        "changed_terms": changed,
         "sessions": {window: len(graph.worlds[0].calendar.sessions(window)) for window in WINDOWS},
         "runs": len(record.runs),
         "assets": assets,
         "quality": [found.to_dict() for found in ready.found],
         "unpassable": unpassable_tasks(opened.season),
         **ready.to_dict(),
-        "next": f"sigmabench {command or 'leaderboard'} {opened.name}",
+        "next": following,
     }

@@ -21,6 +21,8 @@ class Evaluation:
     key: str = ""
     state: str = "queued"
     """queued, running, faulted, cancelled, then scored. Whether it failed is part of its result."""
+    refunded: bool = False
+    """True for a trial that the close cut short."""
     result: dict[str, Any] = field(default_factory=dict)
     """The latest `evaluation_scored` event. For a final it holds blinded hashes and nothing else."""
 
@@ -59,7 +61,7 @@ class Run:
 
     @property
     def charged(self) -> int:
-        return sum(trial.state != "faulted" for trial in self.trials)
+        return sum(trial.state != "faulted" and not trial.refunded for trial in self.trials)
 
     @property
     def queries_left(self) -> int:
@@ -107,6 +109,8 @@ class Run:
                 self._move([e for e in self.evaluations if e.state == "faulted"], "queued")
             case "run_ended":
                 self.ended, self.paused = data, None
+                for trial in self.trials:
+                    trial.refunded = trial.unfinished and data.get("refund", False)
                 self._move([e for e in self.evaluations if e.state != "faulted"], "cancelled")
             case "run_disqualified":
                 self.disqualified, self.paused = data["reason"], None
@@ -124,6 +128,7 @@ class Record:
 
     def __init__(self, events: Iterable[Event]) -> None:
         self.runs: dict[str, Run] = {}
+        self._attempts: dict[tuple[str, str], list[Run]] = {}
         self.all_terms: list[Terms] = []
         """The freeze's, and then each amendment's."""
         self.amendments: list[Event] = []
@@ -135,17 +140,16 @@ class Record:
         """By listing, the latest time that an entered file speaks of."""
         self.accepted: set[str] = set()
         """The quality reports, by blinded hash, whose errors the organizer has accepted."""
-        self.rescored_under: set[int] = set()
-        """The versions of the rules for which a rescoring has given its reason."""
         self.head: str | None = None
         for event in events:
-            self._apply(event)
+            self.apply(event)
 
-    def _apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> None:
         self.head = event.hash
         match event.kind:
             case "run_started":
-                self.runs[event.run] = Run(event.run, **event.data, started=event.ts, events=[event])
+                run = self.runs[event.run] = Run(event.run, **event.data, started=event.ts, events=[event])
+                self._attempts.setdefault((run.entrant.casefold(), run.task), []).append(run)
             case _ if event.run:
                 self.runs[event.run].apply(event)
             case "season_frozen":
@@ -159,8 +163,6 @@ class Record:
                 self.data_until[data["listing"]] = data.get("until", 0)
             case "quality_accepted":
                 self.accepted.add(event.data["report"])
-            case "rescored":
-                self.rescored_under.add(event.data["rules"])
             case "window_closed":
                 self.closed.add(event.data["window"])
             case "window_released":
@@ -177,8 +179,8 @@ class Record:
         return self.all_terms[-1] if self.all_terms else None
 
     @property
-    def frozen(self) -> dict[str, str] | None:
-        return {"digest": self.terms.digest} if self.terms else None
+    def frozen(self) -> bool:
+        return bool(self.all_terms)
 
     @property
     def digest(self) -> str | None:
@@ -204,6 +206,4 @@ class Record:
         return self.run(run_id).evaluation(name)
 
     def attempts(self, entrant: str, task: str) -> list[Run]:
-        return [
-            r for r in self.runs.values() if r.task == task and r.entrant.casefold() == entrant.casefold()
-        ]
+        return self._attempts.get((entrant.casefold(), task), [])

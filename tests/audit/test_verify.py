@@ -16,6 +16,7 @@ from pipelines.service.audit_ledger import check_chain, check_published
 from sandbox.gateway.journal import Call
 from sigmabench.records.hashing import canonical, hash_value
 from tests.support.crowds import run_sql, seal_again
+from tests.support.upgrades import raise_rules
 
 ARTIFACTS = "home/seasons/tiny/artifacts"
 CARD, ANSWERS = "E1_test_scorecard/tiny-E1-1/final", "E1_test_answers/tiny-E1-1/final"
@@ -64,6 +65,7 @@ def rewrite_chain(bench, change):
         previous = event.due_hash
         values = (event.text, event.previous, previous, event.seq)
         run_sql(bench, "UPDATE events SET data = ?, previous = ?, hash = ? WHERE seq = ?", *values)
+    (bench.opened.folder / "ledger-head.json").unlink()
 
 
 def test_an_intact_season_verifies_without_dagster_and_without_a_write(bench):
@@ -148,14 +150,11 @@ def test_absent_vendor_files_are_a_note_and_are_found_beside_a_given_season_file
     assert bench("audit", "verify", moved / "season.toml")["checked"]["vendor files"] > 20
 
 
-def test_earlier_versions_are_checked(bench):
-    opened, card = bench.opened, bench.opened.store.get(CARD)["scorecard"]
-    entered = opened.run("tiny-E1-1").final.result
-    for version in (card | {"rules": 0}, card):
-        content = opened.blind(forge(bench, CARD, result=True, scorecard=version))
-        opened.home.ledger.append(
-            "tiny", "evaluation_scored", "tiny-E1-1", **entered | {"scorecard": content}
-        )
+def test_earlier_versions_are_checked(bench, monkeypatch):
+    opened = bench.opened
+    for _ in range(2):
+        raise_rules(monkeypatch)
+        bench("rescore", "tiny", "--reason", "other rules", "--task", "E1")
     assert bench("audit", "verify", "tiny")["verified"]
     earlier = opened.store.versions(CARD)[1]
     change_byte(earlier.path("scorecard"))
@@ -181,6 +180,7 @@ def test_ledger_rows_changed_in_the_database(bench):
     head, [(last,)] = bench.opened.record().head, run_sql(bench, "SELECT max(seq) FROM events")
     run_sql(bench, "DELETE FROM events WHERE seq = ?", last)
     assert f"row {last} has been deleted" in faults(bench, "--head", head)[f"ledger head {head}"]
+    assert "the season's folder has seen" in faults(bench)[f"ledger row {last}"]
     assert f"row {last} may have been deleted" in faults(bench)["seasons/tiny/artifacts/leaderboard"]
     run_sql(bench, "UPDATE events SET data = replace(data, '<script>', 'ada') WHERE seq = 2")
     run_sql(bench, "DELETE FROM events WHERE seq = 5")
@@ -208,7 +208,8 @@ def test_consistent_forgeries_are_named(bench):
 def test_a_forgery_that_rewrites_the_ledger_too_is_caught_by_scoring_and_by_the_head(bench):
     opened = bench.opened
     head, was = opened.record().head, opened.run("tiny-E1-1").final.result
-    now = opened.blind(forge(bench, CARD, scorecard=opened.store.get(CARD)["scorecard"] | {"passed": True}))
+    forged = forge(bench, CARD, scorecard=opened.store.get(CARD)["scorecard"] | {"passed": True})
+    now = opened.blind(was["salt"] + forged)
     rewrite_chain(bench, lambda event: event.data | ({"scorecard": now} if event.data == was else {}))
     found = faults(bench, "--digest", head)
     assert "differs in scorecard" in found[f"seasons/tiny/artifacts/{CARD}"]

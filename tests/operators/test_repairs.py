@@ -5,7 +5,6 @@ import shutil
 import pytest
 
 from assets.steps import evaluations
-from scoring.scorecard import RULES_VERSION
 from tests.operators.helpers import contents, kinds, queue_trial, resend_day
 from tests.support.seasons import CLAIM, write_bundle
 
@@ -20,25 +19,24 @@ def test_a_backfill_of_a_whole_season_that_is_fresh_does_nothing(released):
     assert kinds(released) == before
 
 
-def test_a_resent_day_is_backfilled_by_session_and_replays_nothing(released):
-    before, events = contents(released), kinds(released)
-    first, second = resend_day(released)
-    planned = released("backfill", "tiny", "--session", first, "--dry-run")
+def test_a_resent_day_is_backfilled_by_session_and_replays_nothing(frozen):
+    frozen("submit", frozen.start(), write_bundle(frozen.folder / "constant"))
+    before, events = contents(frozen), kinds(frozen)
+    first, second = resend_day(frozen)
+    planned = frozen("backfill", "tiny", "--session", first, "--dry-run")
     assert work(planned) == [
         ("validation_vendor_files", None, "stale"),
         ("validation_tape", first, "stale"),
         ("validation_bars", first, "stale"),
     ]
-    assert (contents(released), kinds(released)) == (before, events)
+    assert (contents(frozen), kinds(frozen)) == (before, events)
 
-    done = released("backfill", "tiny", "--session", first)
+    done = frozen("backfill", "tiny", "--session", first)
     assert work(done) == work(planned) and {row["now"] for row in done["work"]} == {"fresh"}
-    assert ("validation_tape", second, "stale") in work(released("backfill", "tiny", "--dry-run"))
-    assert released("backfill", "tiny", "--fault", "stale")["still_due"] == 0
-    assert kinds(released) == [*events, "data_corrected"]
-    assert {key for key, now in contents(released).items() if now != before[key]} == {
-        "validation_vendor_files"
-    }
+    assert ("validation_tape", second, "stale") in work(frozen("backfill", "tiny", "--dry-run"))
+    assert frozen("backfill", "tiny", "--fault", "stale")["still_due"] == 0
+    assert kinds(frozen) == [*events, "data_corrected"]
+    assert {key for key, now in contents(frozen).items() if now != before[key]} == {"validation_vendor_files"}
 
 
 def test_lost_files_come_back_by_task_run_and_fault(released):
@@ -117,22 +115,9 @@ def test_rescoring_keeps_both_versions_and_lists_the_changed_verdicts(released, 
     ]
     versions = released.opened.store.versions("E1_test_scorecard/tiny-E1-1/final")
     assert [version["scorecard"]["passed"] for version in versions] == [False, True]
-    assert kinds(released) == [*events, "rescored", "rescored", "evaluation_scored", "evaluation_scored"]
+    assert kinds(released) == [*events, "amended", "amended", "evaluation_scored", "evaluation_scored"]
     assert released.opened.home.ledger.events("tiny", "")[-1].data["reason"] == "the sign was wrong"
     assert released.opened.store.get("leaderboard")["rows"][0]["passes"] == 1
-
-
-def test_new_rules_change_no_verdict_until_a_rescoring_gives_its_reason(released, amend_rules, monkeypatch):
-    before = contents(released)
-    amend_rules()
-    for module in ("assets.steps.evaluations", "pipelines.service.rescore"):
-        monkeypatch.setattr(f"{module}.RULES_VERSION", RULES_VERSION + 1)
-    released("season", "build", "tiny")
-    released("backfill", "tiny")
-    assert contents(released) == before
-    assert "rescore" in str(released("season", "status", "tiny"))
-    assert len(released("rescore", "tiny", "--reason", "new rules")["changed_verdicts"]) == 2
-    assert {asset["state"] for asset in released("season", "status", "tiny")["assets"]} == {"fresh"}
 
 
 def test_rescoring_tells_nothing_of_a_sealed_window(frozen, amend_rules):

@@ -1,0 +1,98 @@
+"""Replaying one trial or final from what is stored, with the machine's faults kept off the entrant."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from assets.steps.baselines import stored_case
+from assets.steps.context import Context
+from assets.steps.pack import intact_pack
+from assets.steps.results import result_key, result_window
+from assets.steps.step import Made, Reader
+from assets.steps.versions import advice
+from scoring.tasks import get_task
+from sigmabench.errors import Damaged, PlatformFault, Refused
+from sigmabench.pack import is_intact
+from sigmabench.records.hashing import hash_value
+from sigmabench.records.runs import FINAL, Run
+
+if TYPE_CHECKING:
+    from sandbox.answers import Answered
+
+    from sandbox.replay import Replay
+
+
+class NotRepeated(Exception):
+    """The answers that a replay had to repeat did not all come again."""
+
+
+def replay_stored(
+    context: Context, run: Run, evaluation: str, reader: Reader, pack: Path, **options: Any
+) -> tuple["Replay", pl.DataFrame]:
+    from assets.steps.replaying import replay_bundle
+    from sandbox.bundles import bundle_digest
+
+    home, digest = context.opened.home, run.evaluation(evaluation).bundle
+    if bundle_digest(home.bundles / digest) != digest:
+        raise PlatformFault(f"the stored bundle {digest} has been altered")
+    world, task, window = context.world_of(run.id), get_task(run.task), result_window(run, evaluation)
+    case, market = stored_case(world, task, window, reader), world.market(window, reader)
+    return replay_bundle(home.bundles / digest, task, case, market, pack, hidden=[home.root])
+
+
+def make_answers(
+    context: Context, run: Run, evaluation: str, reader: Reader, must_repeat: "Answered | None" = None
+) -> Made:
+    world = context.world_of(run.id)
+    reader.get(f"{run.task}_bundles", f"{run.id}/{evaluation}")
+    pack = reader.get(world.name("public_pack"))
+    folder = intact_pack(context, world, pack)
+    progress = None
+    if evaluation == FINAL:
+        _read_whole_window(context, run, reader)
+        progress = context.progress_file(hash_value([run.id, context.record.digest, reader.inputs]))
+    context.append("evaluation_started", run.id, evaluation=evaluation)
+    result, answers = replay_stored(
+        context, run, evaluation, reader, folder, must_repeat=must_repeat, answered_file=progress
+    )
+    if result.failure and not is_intact(folder, pack["index"], by_hash=True):
+        intact_pack(context, world, pack, by_hash=True)
+        raise Damaged(f"{folder}: the pack was damaged during a replay, and has been mended")
+    if progress:
+        progress.unlink(missing_ok=True)
+    if must_repeat and not result.repeated:
+        raise NotRepeated
+    if evaluation == FINAL:
+        _refuse_other_runtime(context, run, result.runtime["packages"])
+    outcome = {"failure": result.failure} if result.failure else {"answers": answers}
+    return Made(outcome | {"runtime": result.runtime}, {"usage": result.usage})
+
+
+def _read_whole_window(context: Context, run: Run, reader: Reader) -> None:
+    """Otherwise a final's lineage, and what makes it stale, would tell how far it got."""
+    world, task = context.world_of(run.id), get_task(run.task)
+    if task.side_track:
+        return
+    for step in world.daily_steps(run.window):
+        reader.get(step)
+    calendar = world.calendar
+    for session in (
+        calendar.warmup(run.window) + calendar.sessions(run.window) if "ticks" in task.reads else ()
+    ):
+        reader.get(world.name(calendar.owners[session.date], "tape"), session.date)
+
+
+def _refuse_other_runtime(context: Context, run: Run, packages: dict[str, str | None]) -> None:
+    """The terms cannot see a change of sandbox, or a worker whose packages differ from the organizer's."""
+    trial = run.claim.get("trial")
+    if trial is None or (stored := context.find(result_key(run, trial, "answers"))) is None:
+        return
+    tried = [event.seq for event in run.events if event.kind == "trial_charged"][int(trial) - 1]
+    if context.amended_since(tried) or not stored.whole:
+        return
+    for package, version in stored["runtime"]["packages"].items():
+        if packages.get(package) != version:
+            here = packages.get(package)
+            why = f"the trial of {run.id} ran with {package} {version}, and this sandbox has {here}"
+            raise Refused(advice(context, why))
