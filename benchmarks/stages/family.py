@@ -40,7 +40,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     crossovers = [Rule("crossover", slow, fast, direction) for slow, fast in PAIRS for direction in (1, -1)]
     ours, slots = profits(crossovers), [_slots(book, *contract) for contract in contracts]
     theirs = run_peer(
-        "vectorbt", "family", contracts=slots, pairs=np.array(PAIRS), position_usd=book.position_usd
+        "vectorbt", "family", contracts=slots, pairs=np.array(PAIRS), position_usd=book.position_value
     )
     # The peer has all rules of one direction first.
     agree = np.allclose(

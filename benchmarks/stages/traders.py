@@ -60,7 +60,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
         trips=trips,
         choices=choices,
         count=count,
-        position_usd=book.position_usd,
+        position_usd=book.position_value,
     )
     stage, agree = f"{count:,} random traders × {bets} bets", _same_distribution(ours.result, theirs.result)
     yield Comparison(stage, Figure(ours), named("vectorbt"), Figure(theirs), 100, agree)

@@ -4,13 +4,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from sigmabench.market.tape import Int64
+from sigmabench.market.tape import Int64, Sizes
 from sigmabench.stats.inputs import Floats
 
 
 @numba.njit(cache=True, nogil=True)
 def imbalance_over_depth(
-    ts: Int64, bid: Int64, ask: Int64, bid_size: NDArray[np.int32], ask_size: NDArray[np.int32], closes: Int64
+    ts: Int64, bid: Int64, ask: Int64, bid_size: Sizes, ask_size: Sizes, closes: Int64
 ) -> Floats:
     """For each bar, the imbalance of its quotes over their mean size. It is 0 for a bar without quotes."""
     scaled = np.zeros(len(closes))

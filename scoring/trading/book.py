@@ -47,7 +47,7 @@ class Book(NamedTuple):
     """Like `half_spread`, for one unit of what the contract holds."""
     marks: Floats
     """The mid at the end of each hour: contracts × hours."""
-    position_usd: float
+    position_value: float
 
     @classmethod
     def read(cls, parts: Parts, season: Season) -> "Book":
@@ -62,7 +62,7 @@ class Book(NamedTuple):
             half_spread=(slots["ask"] - slots["bid"]) / (2 * PRICE_SCALE),
             fee=season.costs.contract_fee(size, mid) / size,
             marks=parts["marks"]["mid"].to_numpy(writable=True).reshape(len(sizes), -1),
-            position_usd=float(season.costs.position),
+            position_value=float(season.costs.position),
         )
 
 

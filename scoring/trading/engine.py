@@ -18,12 +18,12 @@ class Orders(NamedTuple):
 
     slot: Int64
     position: Floats
-    """After the order, in units of `costs.position_usd` at the mid of the bet's first fill."""
+    """After the order, in units of `costs.position` at the mid of the bet's first fill."""
 
 
 @dataclass(frozen=True)
 class Account:
-    """What some orders earned, in US dollars. Spread and fees are negative, so the three sum to net."""
+    """What some orders earned, in the season's currency. Spread and fees are negative; the three sum to net."""
 
     book: Book
     orders: Orders
@@ -101,7 +101,7 @@ def tickets(book: Book, entries: Int64, bars: Int64, positions: Floats) -> Order
 def ticket_profits(book: Book, entries: Int64, bars: Int64, sides: Int64) -> Floats:
     """The net profit that `settle` gives each full-size ticket. The arguments broadcast."""
     entries_filled = book.quoted[entries] == entries
-    units = np.divide(book.position_usd, book.mid[entries], np.zeros(entries.shape), where=entries_filled)
+    units = np.divide(book.position_value, book.mid[entries], np.zeros(entries.shape), where=entries_filled)
     exits, cost = exit_slots(book, entries, bars), book.half_spread + book.fee
     return units * (sides * (book.mid[exits] - book.mid[entries]) - cost[entries] - cost[exits])
 
@@ -142,7 +142,7 @@ def _post(
         slot = np.uint64(slots[order])
         mid, hour = book.mid[slot], np.uint64(book.hour[slot])
         if position == 0:
-            units = book.position_usd / mid
+            units = book.position_value / mid
         else:
             contract = np.uint64(book.contract[slot])
             for passed in range(since, hour):

@@ -127,7 +127,7 @@ def _trade_at_random(
                 if order < last and moved + slots[order + 1] - entry <= slot:
                     continue  # The next order replaces this one.
                 if position == 0 and order < last:
-                    units = book.position_usd / book.mid[slot]
+                    units = book.position_value / book.mid[slot]
                 gross += position * (book.mid[slot] - marked)
                 costs += abs(positions[order] - position) * (book.half_spread[slot] + book.fee[slot])
                 position, marked = positions[order], book.mid[slot]

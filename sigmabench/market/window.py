@@ -37,7 +37,7 @@ class Market:
         season: Season,
         window: str,
         tape: Callable[[dt.date], SessionTape],
-        thresholds: Mapping[str, int],
+        thresholds: Mapping[str, float],
     ) -> Self:
         """A window whose official bars are built from its ticks when needed."""
         from sigmabench.market.bars import session_bars

@@ -40,7 +40,7 @@ class Simulator:
         self._secrets = dict.fromkeys(self.season.windows.spans, self.secret)
         self.chapters: dict[str, Chapter] = {}
         self._tables: dict[str, pl.DataFrame] = {}
-        self._thresholds: dict[str, int] = {}
+        self._thresholds: dict[str, float] = {}
         self._open_chapters()
 
     def redrawn(self, window: str, draw: int) -> Self:
@@ -77,7 +77,7 @@ class Simulator:
         )
 
     @property
-    def thresholds(self) -> dict[str, int]:
+    def thresholds(self) -> dict[str, float]:
         if not self._thresholds:
             # Only trades are kept: at full size the quotes of train would take 7 GB.
             trades = cache(

@@ -85,7 +85,7 @@ def test_a_season_on_made_up_files_of_that_layout(bench):
     bench("site", "spot", "--output", "site")
     pages = "".join(path.read_text() for kind in ("html", "csv") for path in Path("site").rglob(f"*.{kind}"))
     assert "JPY" in pages
-    assert "(USD)" not in pages
+    assert not re.findall(r".{0,40}USD.{0,40}", pages)
 
 
 def test_a_file_that_arrives_after_the_freeze_with_trains_last_seconds_leaves_train_alone(bench):

@@ -34,7 +34,7 @@ def test_the_steps_gains_follow_the_engines_gross_profit_hour_by_hour(seed):
             exposure.of_tickets(book, events, bars, weights),
         ),
     ):
-        gross = settle(book, traded).hourly[0] / book.position_usd
+        gross = settle(book, traded).hourly[0] / book.position_value
         gains = np.bincount(hour, desk.steps.gains(positions)[0], len(gross))
         # The engine holds a fixed amount and fills at the first of several quotes with one stamp.
         assert np.median(np.abs(gains - gross)) < 0.01 * np.abs(gross).mean()

@@ -81,7 +81,7 @@ def _up_after_losses(window: Window, rng: Generator, *, hours: float, least: flo
     order = np.argsort(left, kind="stable")
     totals = np.concatenate([[0], np.cumsum(net[order])])
     since, until = np.searchsorted(left[order], [times - round(hours * HOUR), times])
-    ticket = book.position_usd * np.mean(list(case.fitted["facts"]["barriers"].values()))
+    ticket = book.position_value * np.mean(list(case.fitted["facts"]["barriers"].values()))
     return np.clip(0.1 - (totals[until] - totals[since]) / ticket / np.sqrt(4 * min(hours, 100)), least, 1)
 
 

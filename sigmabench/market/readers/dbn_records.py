@@ -40,7 +40,7 @@ SIZES = frozenset({"size", "bid_sz_00", "ask_sz_00", "volume"})
 
 def for_tables(layout: np.dtype, *, trade_ids: bool = False) -> np.dtype:
     """A layout widened for what other vendors' tables hold: fractional sizes, and an id for each trade."""
-    fields = [(name, "<f8" if name in SIZES else kind) for name, kind in layout.descr]
+    fields = [(name, "<f8" if name in SIZES else layout[name].str) for name in layout.names or ()]
     return np.dtype(fields + [("trade_id", "<i8")] * trade_ids, align=True)
 
 
