@@ -23,7 +23,7 @@ class Orders(NamedTuple):
 
 @dataclass(frozen=True)
 class Account:
-    """What some orders earned, in the season's currency. Spread and fees are negative; the three sum to net."""
+    """What some orders earned. Spread and fees are negative, so the three sum to net."""
 
     book: Book
     orders: Orders
