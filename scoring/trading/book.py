@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sigmabench.market.calendar import HOUR, MILLISECOND, MINUTE
 from sigmabench.market.tape import Int64, Quotes
-from sigmabench.market.window import Market, contract_numbers
+from sigmabench.market.window import Market, contract_numbers, once_per_market
 from sigmabench.records.store import Parts
 from sigmabench.season import Season
 from sigmabench.season.model import PRICE_SCALE
@@ -72,6 +72,7 @@ def fill_rows(quotes: Quotes, decided_ts: Int64, break_ts: Int64 | int, latency_
     return np.where(rows < np.searchsorted(quotes.ts, break_ts), rows, -1)
 
 
+@once_per_market
 def book_parts(market: Market) -> dict[str, pl.DataFrame]:
     """`slots` and `marks`, which `Book.read` takes, with the window's scored `hours` and `sessions`."""
     costs, sessions = market.season.costs, market.scored_sessions

@@ -14,7 +14,7 @@ from numba import njit
 from scoring.trading.book import FORCED
 from sigmabench.market.calendar import MINUTE
 from sigmabench.market.tape import Int64
-from sigmabench.market.window import Market
+from sigmabench.market.window import Market, once_per_market
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
 
@@ -101,6 +101,7 @@ def _kinds(market: Market, starts: Int64) -> Int64:
     return np.select([at_break, at_release], [Kind.BREAK, Kind.RELEASE], Kind.ORDINARY)
 
 
+@once_per_market
 def _cut(market: Market, book_parts: Parts) -> tuple[Int64, Int64, Floats]:
     """The steps' starts, and `Steps.slot` and `Steps.move`."""
     contract, call, ts, quoted = (

@@ -3,8 +3,8 @@
 import datetime as dt
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Self
+from functools import cache, cached_property, wraps
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from sigmabench.market.calendar import Calendar, Session
 from sigmabench.market.series import DAILY
 from sigmabench.market.tape import Int64, SessionTape
 from sigmabench.season.model import PRICE_SCALE, Season
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class Market:
 
     def head(self, sessions: int) -> Self:
         return replace(self, limit=sessions)
+
+    @cached_property
+    def _worked_out(self) -> dict[Callable[..., Any], Any]:
+        return {}
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -115,6 +121,19 @@ class Market:
             leg_end_ts=leg_ends[contracts, segment],
             expiry=(fronts @ (100, 1))[contracts, segment],
         )
+
+
+def once_per_market(function: Callable[..., T]) -> Callable[..., T]:
+    """For work that several tasks repeat. Further arguments must follow from the market, the first."""
+
+    @wraps(function)
+    def remembering(market: Market, *derived: Any) -> T:
+        if function not in market._worked_out:
+            market._worked_out[function] = function(market, *derived)
+        result: T = market._worked_out[function]
+        return result
+
+    return remembering
 
 
 def contract_numbers(season: Season, rows: pl.DataFrame) -> Int64:
