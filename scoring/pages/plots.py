@@ -111,6 +111,11 @@ def _name_ticks(axes: "Axes", names: Sequence[str], offset: int = 0) -> None:
 
 def cumulative(axes: "Axes", gains: Sequence[float], names: Sequence[str], period: str, unit: str) -> None:
     totals = [0.0, *accumulate(gains)]
+    # Longer tick labels would push the unit off the canvas.
+    for scale, word in ((1e9, "billions"), (1e6, "millions"), (1e3, "thousands")):
+        if max(map(abs, totals)) >= 80 * scale:
+            totals, unit = [total / scale for total in totals], f"{unit}, {word}"
+            break
     axes.axhline(0, color=MUTED, linewidth=0.8)
     axes.fill_between(range(len(totals)), totals, color=ACCENT, alpha=0.09, linewidth=0)
     axes.plot(totals, color=ACCENT, linewidth=1.7, marker="o" if len(gains) <= 40 else "", markersize=3.5)
