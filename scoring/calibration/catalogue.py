@@ -4,22 +4,21 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from scoring.calibration import carry, forecasts
-from scoring.calibration.strategy import Lineup
 from scoring.calibration.traders import exits, picks, positions, sizes
 from scoring.tasks import TASK_NAMES, task_name
 from sigmabench.errors import BadInput
 from sigmabench.season import Season
 
 LINEUPS = {
-    "E1": Lineup(forecasts.STRATEGIES["E1"]),
-    "E2": Lineup(forecasts.STRATEGIES["E2"]),
-    "E3": Lineup(forecasts.STRATEGIES["E3"]),
+    "E1": forecasts.LINEUPS["E1"],
+    "E2": forecasts.LINEUPS["E2"],
+    "E3": forecasts.LINEUPS["E3"],
     "M1": sizes.M1,
     "M2": exits.M2,
     "M3": picks.M3,
     "H1": positions.H1,
-    "H2": Lineup(forecasts.STRATEGIES["H2"]),
-    "H3": Lineup(carry.STRATEGIES["H3"]),
+    "H2": forecasts.LINEUPS["H2"],
+    "H3": carry.LINEUP,
 }
 STRATEGIES = {task: lineup.strategies for task, lineup in LINEUPS.items()}
 CALIBRATED = tuple(name for name in TASK_NAMES if name in STRATEGIES)

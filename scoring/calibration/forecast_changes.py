@@ -105,6 +105,21 @@ CHANGES: dict[str, dict[str, Change]] = {
     | _OF_ANY_LINE,
 }
 
+# Each name's change and share. All of them meet the published clauses on simulated or real data.
+KNOWN_TO_BEAT_THE_TEXTBOOK: dict[str, dict[str, tuple[str, float]]] = {
+    "E1": {
+        "a quarter naive": ("naive", 0.25),
+        "nine tenths": ("lower", 0.25),
+        "mean of contracts": ("over contracts, to scale", 0.5),
+    },
+    "E2": {},
+    "E3": {
+        "smoothed 1-2-1": ("1-2-1", 1.0),
+        "parabola": ("parabola", 1.0),
+        "averaged over time": ("over 2 bars", 1.0),
+    },
+}
+
 
 def changed(
     case: Case,

@@ -69,13 +69,13 @@ def buy_share(case: Case, market: Market, world: World) -> Floats:
         last = quotes.prevailing(closes[rows])
         bids, asks = quotes.bid_size[last[last >= 0]], quotes.ask_size[last[last >= 0]]
         lean[rows[last >= 0]] = (bids - asks) / np.maximum(bids + asks, 1)
-    leaning = _textbook(case) * np.exp(
+    leaning = case.baselines["polished"].to_numpy() * np.exp(
         1.1 * world.quote_imbalance * lean[:, None] * np.linspace(-1, 1, case.settings.bins)
     )
     return leaning / leaning.sum(axis=1, keepdims=True)
 
 
-def forward_return(case: Case, market: Market, world: World) -> Floats:
+def forward_return(case: Case, market: Market, world: World | None = None) -> Floats:
     """Taking out the mean over contracts takes out the dollar, which is most of the noise."""
     flow, own = _slow_flow(market), rows_by_contract(market)
     total = np.zeros(len(flow))

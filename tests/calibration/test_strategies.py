@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from scoring.calibration.catalogue import STRATEGIES
-from scoring.calibration.staking import stakes
+from scoring.calibration.catalogue import LINEUPS
 from scoring.tasks import get_task
 from sigmabench.simulate import PLANTED, simulated_markets
+from tests.support.entrants import each_choice
 from tests.support.markets import change_future
 
 
@@ -37,22 +37,7 @@ def test_another_future_changes_no_answer(name, worlds):
     task, (train, market, changed, time) = get_task(name), worlds
     fitted, past = task.fit(train, task.settings()), int((market.calls["close_ts"] <= time).sum())
     games = [(task.case(m, task.settings(), fitted), m) for m in (market, changed)]
-    for strategy in STRATEGIES[name]:
-        before, after = (strategy.member().play(*game, SameStart())[1][:past] for game in games)
-        assert before.equals(after), strategy.name
-
-
-@pytest.mark.parametrize("restarts", [False, True])
-def test_a_stake_depends_only_on_outcomes_known_before_its_period(restarts):
-    rng, made = np.random.default_rng(0), np.arange(120) // 4
-    for period in range(30):
-        gains, known = rng.normal(size=120), made + rng.integers(0, 3, 120)
-        other = np.where(known >= period, 100 * rng.normal(size=120), gains)
-        before, after = (stakes(g, made, known, 1.45, restarts=restarts) for g in (gains, other))
-        assert np.array_equal(before[made <= period], after[made <= period])
-
-
-def test_stopping_once_ahead_beats_a_t_test_far_more_than_one_time_in_ten():
-    rng, days = np.random.default_rng(0), np.arange(29)
-    earned = np.array([g * stakes(g, days, days, 1.45, restarts=False) for g in rng.normal(size=(300, 29))])
-    assert np.mean(earned.mean(axis=1) / earned.std(axis=1, ddof=1) * 29**0.5 > 1.313) > 0.2
+    for label, entrant in each_choice(LINEUPS[name]):
+        before, after = (entrant.play(*game, SameStart())[1].to_numpy() for game in games)
+        assert np.isfinite(before).all(), label
+        assert np.allclose(before[:past], after[:past], rtol=1e-12, atol=0), label

@@ -7,12 +7,11 @@ import polars as pl
 import pytest
 from scipy.signal import lfilter
 
-from scoring.calibration.forecasts import STRATEGIES
+from scoring.calibration.forecasts import LINEUPS
 from scoring.forecasts.environments import ENVIRONMENTS
 from scoring.scorecard import verdict
 from scoring.tasks import get_task
 from sigmabench import stats
-from tests.support.markets import change_future
 
 
 def clauses(judgement):
@@ -62,21 +61,25 @@ def test_h2_excuses_roll_week_in_validation_but_not_in_the_test(markets, case_of
     assert found["positive_in_roll_week"].reason == "missing_evidence"
 
 
-@pytest.mark.parametrize("name", STRATEGIES)
-def test_calibrations_strategies_do_not_see_the_future(name, markets, case_of):
-    case, market = case_of(name), markets["test"]
-    past = int(0.6 * len(market.calls))
-    changed = change_future(markets, "test", market.calls["close_ts"][past - 1])
-    other = replace(case, baselines=get_task(name).label(changed, case.settings, case.fitted))
-    for strategy in STRATEGIES[name]:
-        first, second = (
-            strategy.play(c, m, np.random.default_rng(0))[1].to_numpy()
-            for c, m in ((case, market), (other, changed))
-        )
-        assert np.isfinite(first).all()
-        # Noise that is drawn for all rows at once depends on their number, so it cannot be compared.
-        if strategy.skilled or strategy.name.startswith(("doubling", "fading", "following")):
-            assert first[:past] == pytest.approx(second[:past], rel=1e-9, abs=0), strategy.name
+@pytest.mark.parametrize("name", LINEUPS)
+def test_calibrations_quick_look_turns_away_nothing_that_passes(name, case_of, simulated_h2):
+    task, case = get_task(name), simulated_h2 if name == "H2" else case_of(name)
+    lines, found = task.lines(case), set()
+    base = lines["polished" if "polished" in lines else "textbook"]
+    for share in (0, *np.geomspace(1e-4, 0.3, 12)):
+        answers = base * (1 - share) + lines["oracle"] * share
+        found.add((LINEUPS[name].could_pass(case, answers), verdict(case, task.judge(case, answers))[1]))
+    assert found - {(True, False)} == {(False, False), (True, True)}
+
+
+@pytest.mark.parametrize("name", ["E1", "E2", "E3"])
+def test_a_gambler_for_dust_nearly_always_ends_ahead_and_does_not_pass(name, markets, case_of):
+    task, case = get_task(name), case_of(name)
+    (gambler,) = (strategy for strategy in LINEUPS[name].strategies if strategy.name == "gambler")
+    play = gambler.member(line="textbook", aim=1e-4, calls=10, stop=False).play
+    judged = [task.judge(*play(case, markets["test"], np.random.default_rng(seed))) for seed in range(10)]
+    assert sum(judgement.effect > 0 for judgement in judged) >= 8
+    assert not any(verdict(case, judgement)[1] for judgement in judged)
 
 
 def test_h2_is_not_passed_by_the_textbooks_bad_luck_alone(simulated_h2):

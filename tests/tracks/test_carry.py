@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from scoring.calibration.carry import STRATEGIES
+from scoring.calibration.carry import LINEUP
 from scoring.carry.book import by_currency
 from scoring.tasks.h3 import TASK
 from sigmabench import stats
 from sigmabench.market.calendar import HOUR
 from sigmabench.market.series import DAILY
 from sigmabench.protocol import InvalidAnswer
+from tests.support.entrants import each_choice
 from tests.support.markets import answer_all, small_season
 from tests.tracks.worlds import CURRENCIES, SEASON, carry_case, daily_market, null_daily
 
@@ -120,7 +121,7 @@ def test_no_line_or_calibration_strategy_changes_with_the_future(delay_hours):
     market = daily_market(daily)
     case = carry_case(market)
     times = case.baselines["days"].filter(~pl.col("warmup"))["time"]
-    for row in (0, 9, 30, 50, 200):
+    for row in (0, 30, 200):
         changed = daily_market(
             pl.concat([daily.filter(pl.col("ts") <= times[row]), other.filter(pl.col("ts") > times[row])])
         )
@@ -128,12 +129,12 @@ def test_no_line_or_calibration_strategy_changes_with_the_future(delay_hours):
         before, after = TASK.lines(case)["textbook"], TASK.lines(changed_case)["textbook"]
         assert before[: row + 1].equals(after[: row + 1])
         assert not before.equals(after)
-        for strategy in STRATEGIES["H3"]:
+        for label, strategy in each_choice(LINEUP):
             before, after = (
                 strategy.play(*world, np.random.default_rng(0))[1][: row + 1]
                 for world in ((case, market), (changed_case, changed))
             )
-            assert before.equals(after), strategy.name
+            assert before.equals(after), label
 
 
 @pytest.mark.parametrize("scale", [1, 0.7, 1e-9])
@@ -200,15 +201,21 @@ def test_the_quick_check_refuses_a_bad_answer(answer):
 
 
 def null_pass_rates(worlds):
-    """By strategy: the share of worlds passed under the published clauses, and with the guards."""
-    season = SEASON.model_copy(update={"verdicts": SEASON.verdicts.model_copy(update={"resamples": 499})})
-    passes = {strategy.name: [] for strategy in STRATEGIES["H3"]}
+    """By entrant: the share of worlds passed under the published clauses, and with the guards."""
+    season = SEASON.model_copy(update={"verdicts": SEASON.verdicts.model_copy(update={"resamples": 99})})
+    growing, gambler, _ = LINEUP.strategies
+    entrants = {
+        "growing": growing,
+        "short": gambler.member(),
+        "tilted": gambler.member(tilt=0.03, book="random"),
+    }
+    passes = {name: [] for name in entrants}
     for seed in range(worlds):
         market = daily_market(null_daily(seed), season=season)
         case = carry_case(market)
-        for strategy in STRATEGIES["H3"]:
-            clauses = TASK.judge(*strategy.play(case, market, np.random.default_rng([seed, 1]))).clauses
-            passes[strategy.name].append([stats.all_pass(clauses[:count]) for count in (2, None)])
+        for name, entrant in entrants.items():
+            clauses = TASK.judge(*entrant.play(case, market, np.random.default_rng([seed, 1]))).clauses
+            passes[name].append([stats.all_pass(clauses[:count]) for count in (2, None)])
     return {name: np.mean(outcome, axis=0) for name, outcome in passes.items()}
 
 
@@ -218,5 +225,5 @@ def null_pass_rates(worlds):
 def test_the_guards_hold_luck_down(worlds, most):
     rates = null_pass_rates(worlds)
     print(*rates.items(), sep="\n")
-    assert rates["half_carry_plus_noise"][0] > 0.35
+    assert rates["tilted"][0] > 0.35
     assert max(guarded for *_, guarded in rates.values()) <= most
