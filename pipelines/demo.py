@@ -1,4 +1,4 @@
-"""The demo: a simulated season 1, entered by the example bundles and taken through to its release."""
+"""The demo: a simulated season 1, which the examples and a coin-flipper enter, up to its release."""
 
 import math
 from pathlib import Path
@@ -28,6 +28,7 @@ def run_demo(home: Home, size: str, progress: Progress) -> OpenSeason:
     if not opened.record("").closed:
         entries = [(home.root, task, "example", EXAMPLES / task) for task in opened.season.tasks]
         entries.append((home.root, "E1", "starter", STARTERS / "E1"))
+        entries.append((home.root, "H1", "coin-flipper", EXAMPLES / "coin-flipper"))
         with progress.stage("trials in the sandbox", len(entries)):
             for run in in_workers(_enter, entries):
                 progress.advance(run)

@@ -1,4 +1,8 @@
-"""Claims: how well entrants knew what they had found."""
+"""Claims: how well entrants knew what they had found.
+
+They have no rank. A score in standard errors of the effect would divide by what the entrant controls, and one
+in fixed units would reward a copy of the textbook, whose effect is known beforehand.
+"""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -12,15 +16,12 @@ def score_claim(
 ) -> dict[str, Any]:
     """One claim against its hidden scorecard. `edge_exists` is None where nobody knows."""
     low, high = claim["interval"]
-    realised, error = card["effect"], card.get("effect_error")
-    raw = None if realised is None else stats.interval_score(low, high, realised)
+    realised = card["effect"]
     return {
         "realised": realised,
         "width": high - low,
         "covered": None if realised is None else low <= realised <= high,
-        "interval_score": raw,
-        # Without an error there is no scale: the textbook itself can be predicted exactly.
-        "score": raw / error if raw is not None and error else None,
+        "interval_score": None if realised is None else stats.interval_score(low, high, realised),
         "false_alarm": claim["edge"] if edge_exists is False else None,
         "detection": claim["edge"] if edge_exists else None,
     }
@@ -33,8 +34,9 @@ def summarise_claims(claims: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         values = [claim[name] for claim in claims if claim.get(name) is not None]
         return fmean(values) if values else None
 
-    return {
-        "claim_score": mean("score"),
+    # Only the scorecards of the first rules have a score.
+    scored = {"claim_score": mean("score")} if any("score" in claim for claim in claims) else {}
+    return scored | {
         "coverage": mean("covered"),
         "width": mean("width"),
         "false_alarms": mean("false_alarm"),

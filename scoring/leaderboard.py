@@ -3,40 +3,72 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from scoring.claims import summarise_claims
+from scoring.run_card import FIRST_RULES
 
 Card = Mapping[str, Any]
+_FIGURES = (
+    "metric",
+    "score",
+    "effect",
+    "effect_interval",
+    "passed",
+    "provisional",
+    "unit",
+    "tested",
+    "lines",
+)
 
 
 def leaderboard(cards: Iterable[Card]) -> list[dict[str, Any]]:
-    """One row for each entrant, task and track, best first within a track and missing values last."""
+    """One row for each entrant, task and track. Passes come first, and missing values last."""
     entries: dict[tuple[str, str, str], list[Card]] = defaultdict(list)
     attempts: dict[tuple[str, str], list[Card]] = defaultdict(list)
     for card in cards:
         entries[card["task"], card["track"], card["entrant"].casefold()].append(card)
         attempts[card["task"], card["entrant"].casefold()].append(card)
-    rows = [_row(runs, attempts[task, entrant]) for (task, _, entrant), runs in entries.items()]
     boards: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row["task"], row["track"], -_or_lowest(row["effect"]))):
-        boards[row["task"], row["track"]].append(row)
-    for board in boards.values():
-        _rank(board, "rank", lambda row: None if row["effect"] is None else -row["effect"])
-        _rank(board, "claim_rank", lambda row: row["claim_score"])
-    return [row for board in boards.values() for row in board]
+    for (task, track, entrant), runs in entries.items():
+        boards[task, track].append(_row(runs, attempts[task, entrant]))
+    return [row for key in sorted(boards) for row in _ranked(boards[key])]
+
+
+def passes_rank_first(board: Sequence[Card]) -> bool:
+    """A board that was released under the first rules keeps its ranks, which went by the effect alone."""
+    return {rules for row in board for rules in row["rules"]} != {FIRST_RULES}
+
+
+def _ranked(board: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Equal results share a rank."""
+    by_verdict = passes_rank_first(board)
+
+    def place(row: Card) -> tuple[bool, float]:
+        return by_verdict and not row["passed"], -_or_lowest(row["effect"])
+
+    places = sorted(map(place, board))
+    return [
+        row
+        | {
+            "rank": bisect_left(places, place(row)) + 1
+            if row["passed"] or row["effect"] is not None
+            else None
+        }
+        for row in sorted(board, key=place)
+    ]
 
 
 def _or_lowest(value: float | None) -> float:
     return -math.inf if value is None else value
 
 
-def _rank(board: list[dict[str, Any]], column: str, cost: Callable[[Card], Any]) -> None:
-    """Equal values share a rank."""
-    costs = sorted(value for value in map(cost, board) if value is not None)
-    for row in board:
-        row[column] = None if cost(row) is None else bisect_left(costs, cost(row)) + 1
+def _beats_textbook(card: Card | None) -> bool | None:
+    """Whether the result is ahead, by however little. Several tasks pass on other grounds."""
+    if card is None or card["effect"] is None or "textbook" not in card.get("lines", {}):
+        return None
+    return bool(card["effect"] > 0)
 
 
 def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
@@ -44,15 +76,19 @@ def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
     eligible = [card for card in runs if card["bundle"] and not card["disqualified"] and not card["twin"]]
     # The run is chosen on validation. Showing the best of five on the test would reward luck.
     shown = max(eligible, key=lambda card: _or_lowest((card["validation"] or {}).get("effect")), default=None)
-    figures = ("metric", "score", "effect", "effect_interval", "passed", "provisional", "unit")
     first = shown or runs[0]
+    # Any of the entrant's attempts can change what the row says.
+    amendments = {each["number"]: each for card in attempts for each in card.get("amendments") or ()}
     return {
         **{name: first[name] for name in ("task", "track", "entrant", "run", "state", "data")},
-        **{name: shown.get(name) if shown else None for name in figures},
+        **{name: shown.get(name) if shown else None for name in _FIGURES},
+        "beats_textbook": _beats_textbook(shown),
         "passes": sum(bool(c["passed"]) and not c["disqualified"] for c in counted)
         if first["released"]
         else None,
         "attempts": len(counted),
+        "rules": sorted({card["rules"] for card in counted if "rules" in card}),
+        "amendments": [amendments[number] for number in sorted(amendments)],
         **{name: first.get(name) for name in ("model", "tokens")},
         "disqualified": sum(bool(card["disqualified"]) for card in runs),
         "timing": shown["claim"]["timing"] if shown else None,

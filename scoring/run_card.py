@@ -9,6 +9,8 @@ from sigmabench import stats
 from sigmabench.records.runs import Record, Run
 
 Card = dict[str, Any]
+# A result changes only by amendment, so a scorecard of these rules keeps the figures that were published.
+FIRST_RULES = 1
 
 
 def run_state(run: Run, hidden: Mapping[str, Any] | None) -> str:
@@ -42,8 +44,11 @@ def run_card(
     jobs = [event.data for event in run.events if event.kind == "agent_job_ended"]
     claim = dict(run.claim)
     if hidden:
-        known = {"planted": True, "null": False, "placebo": False}.get(heading["world"])
+        known = {"planted": True, "realistic": True, "null": False, "placebo": False}.get(heading["world"])
         claim |= score_claim(claim, hidden, None if known is False and edge_in_placebo() else known)
+        if hidden.get("rules") == FIRST_RULES:
+            raw, error = claim["interval_score"], hidden.get("effect_error")
+            claim["score"] = raw / error if raw is not None and error else None
     return {
         "run": run.id,
         "task": run.task,
@@ -70,13 +75,19 @@ def _deflated(card: Card, trials: int, sharpes: list[float]) -> Card:
     if (own := card.get("sharpe")) is None or own["probabilistic_sharpe"] is None:
         return card
     spread = variance(sharpes) if len(sharpes) > 1 else 1 / own["n_obs"]
-    search: dict[str, Any] = {"n_trials": trials, "trial_variance": spread}
+    if card.get("rules") != FIRST_RULES:
+        spread = stats.deflating_variance(spread, n_obs=own["n_obs"])
+    threshold = stats.expected_max_sharpe(n_trials=trials, trial_variance=spread)
     moments = {name: own[name] for name in ("n_obs", "skew", "kurtosis")}
     deflation = {
-        "deflation_threshold": stats.expected_max_sharpe(n_trials=trials, trial_variance=spread),
-        "deflated_sharpe": stats.deflated_sharpe(own["sharpe"], **moments, **search, periods_per_year=1),
+        "n_trials": trials,
+        "trial_variance": spread,
+        "deflation_threshold": threshold,
+        "deflated_sharpe": stats.probabilistic_sharpe(
+            own["sharpe"], **moments, benchmark=threshold, periods_per_year=1
+        ),
     }
-    return card | {"sharpe": own | search | deflation}
+    return card | {"sharpe": own | deflation}
 
 
 def _replication(validation: Card, hidden: Card) -> Card:

@@ -17,7 +17,17 @@ _SEALED_CARD = {
     *("run", "task", "entrant", "track", "state", "released", "disqualified"),
     *("trials", "bundle", "season", "data", "claim", "declaration", "model", "tokens"),
 }
-_SEALED_ROW = {"task", "track", "data", "attempts", "disqualified", "placebo_rate"}
+_SEALED_ROW = {
+    "task",
+    "track",
+    "data",
+    "attempts",
+    "disqualified",
+    "luck_rate",
+    "luck_interval",
+    "luck_passes",
+    "placebo_rate",
+}
 _HOUR = 3600 * 10**9
 
 

@@ -13,15 +13,17 @@ from pipelines.progress import Progress
 @click.option("--size", type=click.Choice(["tiny", "demo"]), default="demo", show_default=True)
 @command
 def demo(home: Path, size: str) -> Output:
-    """Build and release the simulated season "demo", entered by the example bundles."""
+    """Build and release the simulated season "demo", entered by the example bundles and a coin-flipper."""
     from pipelines.demo import run_demo
     from pipelines.service.results import season_leaderboard
+    from scoring.pages.words import PLANTED_EDGES
     from sigmabench.home import Home
 
     rows = season_leaderboard(run_demo(Home(home), size, Progress()))
 
     def print_demo() -> None:
         show_leaderboard(rows)
+        click.echo(PLANTED_EDGES)
         click.echo(f"It is all in {home}. Try: sigmabench scorecard demo-H1-1, sigmabench ui")
 
     return Output(rows, print_demo)

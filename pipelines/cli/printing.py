@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from pipelines.cli.common import cell, printable, show, show_table
+from scoring.luck import passes_against_luck
+from scoring.pages import words
 
 _FIGURES = (
     "status",
@@ -34,6 +36,9 @@ def show_evaluation(card: Mapping[str, Any]) -> None:
         f"\n{card['task']} in {card['window']} ({card['data']}): {card['metric_name']}, {better} is better"
     )
     show({name: card[name] for name in _FIGURES if name in card})
+    if tested := card.get("tested"):
+        value = words.number(tested["value"])
+        show({"tested": f"{tested['name']}: {value}, and a pass needs {words.needs(tested)}"})
     if card["status"] == "completed":
         show({"sharpe": {name: card["sharpe"][name] for name in _SHARPE}})
         show_table(
@@ -52,6 +57,8 @@ def show_scorecard(card: Mapping[str, Any]) -> None:
     )
     if card["disqualified"]:
         show({"disqualified": card["disqualified"]})
+    for amendment in card.get("amendments") or ():
+        show({"amended": words.amendment(amendment)})
     if card["validation"]:
         show_evaluation(card["validation"])
     if "status" in card:
@@ -63,35 +70,57 @@ def show_scorecard(card: Mapping[str, Any]) -> None:
 def show_leaderboard(rows: Sequence[Mapping[str, Any]]) -> None:
     if not rows:
         click.echo("No runs yet.")
-    for (track, data), board in groupby(
+    for (track, data), group in groupby(
         sorted(rows, key=lambda row: row["track"]), lambda r: (r["track"], r["data"])
     ):
-        show_table([_line(row) for row in board], title=f"Leaderboard, {track} track ({data})")
+        own = list(group)
+        show_table([_line(row) for row in own], title=f"Leaderboard, {track} track ({data})")
+        for task, board in groupby(own, lambda row: row["task"]):
+            click.echo(printable(f"{task}: {_about(list(board))}"))
+        if any(row["provisional"] for row in own):
+            click.echo("* Provisional: its window holds too few days so far.")
+        amendments = {each["number"]: each for row in own for each in row["amendments"] or ()}
+        for number in sorted(amendments):
+            click.echo(printable(f"†{number} Changed by {words.amendment(amendments[number])}"))
+        if claims := [_claims(row) for row in own if row["width"] is not None]:
+            click.echo()
+            show_table(claims, title="Claims, which have no rank")
+
+
+def _about(board: Sequence[Mapping[str, Any]]) -> str:
+    tested = next((f"Tested is the {row['tested']['name']}. " for row in board if row["tested"]), "")
+    return tested + passes_against_luck(board)
 
 
 def _line(row: Mapping[str, Any]) -> dict[str, Any]:
-    def short(value: float | None) -> str:
-        return cell(value) if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-    def share(value: float | None) -> str:
-        return cell(value) if value is None else f"{value:.1%}"
-
-    verdict = (
-        row["state"]
-        if row["passed"] is None or row["state"] == "failed"
-        else "pass"
-        if row["passed"]
-        else "no pass"
+    verdict = "pass" if row["passed"] else "no pass"
+    if row["passed"] is None or row["state"] == "failed":
+        verdict = row["state"]
+    marks = "*" * bool(row["provisional"]) + "".join(
+        f" †{each['number']}" for each in row["amendments"] or ()
     )
+    tested = row["tested"]
     return {
         "task": row["task"],
         "#": row["rank"],
         "entrant": row["entrant"],
-        "metric": short(row["metric"]),
-        "score": share(row["score"]),
-        "effect": short(row["effect"]),
-        "95 % interval": " to ".join(map(short, row["effect_interval"])) if row["effect_interval"] else None,
-        "verdict": verdict + ("*" if row["provisional"] else ""),
+        "verdict": verdict + marks,
+        "tested (needs)": tested and f"{words.number(tested['value'])} ({words.needs(tested)})",
+        "metric": words.number(row["metric"]),
+        "score": words.percent(row["score"]),
+        "beats textbook": row["beats_textbook"],
+        "effect": words.signed(row["effect"]),
+        "95 % interval": words.interval(row["effect_interval"]),
         "passes": f"{cell(row['passes'])}/{row['attempts']}",
-        "placebo": share(row.get("placebo_rate")),
+    }
+
+
+def _claims(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "task": row["task"],
+        "entrant": row["entrant"],
+        "coverage": words.percent(row["coverage"], 0),
+        "width": words.number(row["width"]),
+        "false alarms": words.percent(row["false_alarms"], 0),
+        "detections": words.percent(row["detections"], 0),
     }

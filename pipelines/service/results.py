@@ -4,8 +4,9 @@ from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.leaderboard import card_of
-from scoring.calibration.results import placebo_rates
+from pipelines.service.luck import measured_tasks
 from scoring.leaderboard import leaderboard
+from scoring.luck import with_luck
 from sigmabench.home import OpenSeason
 
 
@@ -23,9 +24,9 @@ def scorecards(opened: OpenSeason) -> list[dict[str, Any]]:
 def season_leaderboard(
     opened: OpenSeason, task: str | None = None, track: str | None = None
 ) -> list[dict[str, Any]]:
-    rates = placebo_rates(opened.home.root, opened.season)
+    measured = measured_tasks(Context(opened))
     return [
-        row | {"placebo_rate": rates.get(row["task"])}
+        with_luck(row, measured.get(row["task"]))
         for row in leaderboard(scorecards(opened))
         if (task or row["task"]).upper() == row["task"] and track in (None, row["track"])
     ]

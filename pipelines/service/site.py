@@ -8,9 +8,9 @@ from assets.steps.evaluations import result_key
 from assets.steps.graph import Graph
 from assets.steps.leaderboard import card_of
 from pipelines.progress import SILENT, Progress
+from pipelines.service.luck import measured_tasks
 from pipelines.service.readiness import readiness
 from pipelines.service.site_report import quality_grids, season_pages, stored_report
-from scoring.calibration.results import measurements, placebo_rates
 from scoring.pages import calibration, report
 from scoring.pages.folder import Owner, publish
 from scoring.pages.results import Entry, Results, add_results
@@ -30,8 +30,10 @@ def write_site(opened: OpenSeason, folder: Path | None, progress: Progress = SIL
     if opened.season.twin and _any_sealed(context):
         report.add_report(pages, None, _TWO_WORLDS, [], None)
     else:
-        report.add_report(pages, *stored_report(context), quality_grids(context), readiness(context, public=True))
-    calibration.add_calibration(pages, measurements(opened.home.root, opened.season))
+        report.add_report(
+            pages, *stored_report(context), quality_grids(context), readiness(context, public=True)
+        )
+    calibration.add_calibration(pages, {task: its.measurement for task, its in results.measured.items()})
     folder = folder or opened.home.root / "sites" / opened.name
     with progress.stage("pages and plots", len(pages.files)):
         publish(folder, pages.files, Owner("site", opened.name), lambda _: progress.advance())
@@ -60,5 +62,4 @@ def _results(context: Context) -> Results:
         cards.append(card := card_of(context, run))
         if card.get("status") == "completed":
             gains[run.id] = context.opened.store.get(result_key(run, FINAL, "scorecard"))["gains"]
-    rates = placebo_rates(context.opened.home.root, context.opened.season)
-    return Results(cards, gains, entries, context.record.released, rates)
+    return Results(cards, gains, entries, context.record.released, measured_tasks(context))

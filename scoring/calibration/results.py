@@ -126,10 +126,6 @@ def measurements(home_root: Path, season: Season, rules: int = RULES_VERSION) ->
     return {task: largest[task] for task in season.tasks if task in largest}
 
 
-def placebo_rates(home_root: Path, season: Season) -> dict[str, float]:
-    return {task: found.luck.pass_rate for task, found in measurements(home_root, season).items()}
-
-
 @cache
 def shipped() -> list[Measurement]:
     return read_file(SHIPPED)

@@ -37,7 +37,17 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        shown = ("number", "signed", "percent", "interval", "threshold", "measure", "label", "plain")
+        shown: tuple[str, ...] = (
+            "number",
+            "signed",
+            "percent",
+            "interval",
+            "threshold",
+            "measure",
+            "label",
+            "plain",
+        )
+        shown += ("relation", "needs", "rate", "amendment")
         self._templates.filters |= {name: getattr(words, name) for name in shown}
         self._templates.filters |= {"code": _with_code, "hash": hash_value}
         # Only the name and the label: the season's other settings tell a planted world from a null one.

@@ -12,11 +12,12 @@ from typing import Any
 
 import polars as pl
 
-from scoring.leaderboard import leaderboard
-from scoring.pages import plots
+from scoring.leaderboard import leaderboard, passes_rank_first
+from scoring.luck import NOT_MEASURED, Measured, passes_against_luck, with_luck
+from scoring.pages import plots, reach
 from scoring.pages.layout import Pages
 from scoring.pages.ties import find_ties, session_of
-from scoring.pages.words import Scale, as_text, measure
+from scoring.pages.words import PLANTED_EDGES, Scale, as_text, measure
 from scoring.task import Task
 from scoring.tasks import get_task
 from sigmabench.keys import generator
@@ -28,7 +29,17 @@ _OUTLIER = 3
 _COLUMNS = (
     *("task", "track", "rank", "entrant", "run", "data", "metric", "score", "effect", "effect_low"),
     *("effect_high", "unit", "passed", "provisional", "passes", "attempts", "placebo_rate", "mcs_p_value"),
-    *("claim_rank", "claim_score", "coverage", "width", "false_alarms", "detections", "timing", "model"),
+    *("coverage", "width", "false_alarms", "detections", "timing", "model"),
+    *(
+        "tested_name",
+        "tested_value",
+        "tested_relation",
+        "tested_needed",
+        "beats_textbook",
+        "textbook",
+        "polished",
+    ),
+    *("luck_rate", "luck_low", "luck_high", "luck_passes", "amended_by"),
 )
 
 
@@ -51,21 +62,27 @@ class Results:
     entries: Sequence[Entry]
     """The other runs."""
     released: set[str]
-    placebo_rates: Mapping[str, float]
+    measured: Mapping[str, Measured]
 
 
 def add_results(pages: Pages, results: Results) -> None:
     sessions = cache(Calendar(pages.season).sessions)
-    rows, tasks = leaderboard(results.cards), []
+    rows = [with_luck(row, results.measured.get(row["task"])) for row in leaderboard(results.cards)]
+    # Only a released scorecard tells which world it met.
+    planted = PLANTED_EDGES if any(card["world"] == "planted" for card in results.cards) else None
+    tasks = []
     for name in pages.season.tasks:
         task = get_task(name).in_currency(pages.season)
         window = sessions(task.final_window)
         cards = [card for card in results.cards if card["task"] == task.name]
+        measured = results.measured.get(name)
         view: dict[str, Any] = {
             "task": task,
             "sealed": task.final_window not in results.released,
             "waiting": "pending" if task.final_window == "forward" else "sealed",
-            "placebo_rate": results.placebo_rates.get(task.name),
+            "measured": measured and measured.measurement,
+            "unmeasured": NOT_MEASURED,
+            "planted": None if task.side_track else planted,
             "unpassable": task.unpassable(pages.season),
             "entrants": _entrants([entry for entry in results.entries if entry.task == task.name]),
             "boards": [
@@ -79,9 +96,14 @@ def add_results(pages: Pages, results: Results) -> None:
         pages.add(f"tasks/{task.name}.html", "board.html", level=pages.season.verdicts.level, **view)
         for card in cards:
             drawn = _plots(pages, task, card, results.gains.get(card["run"]), window)
-            pages.add(f"runs/{card['run']}.html", "scorecard.html", task=task, card=card, plots=drawn)
+            luck = measured.measurement.luck if measured and card.get("rules") == measured.rules else None
+            pages.add(
+                f"runs/{card['run']}.html", "scorecard.html", task=task, card=card, plots=drawn, luck=luck
+            )
+    level = pages.season.verdicts.level
     windows = [
         {"name": name, "span": span, "sessions": len(sessions(name))}
+        | {"reach": reach.reach(sessions(name), level, always_open=pages.season.calendar.always_open)}
         for name, span in pages.season.windows.spans.items()
         if name != "forward" or any(view["task"].final_window == name for view in tasks)
     ]
@@ -91,6 +113,10 @@ def add_results(pages: Pages, results: Results) -> None:
         "index.html",
         tasks=tasks,
         windows=windows,
+        planted=planted,
+        level=level,
+        power=reach.POWER,
+        good_sharpe=reach.GOOD_SHARPE,
         released=results.released,
         runs=len(everyone),
         entrants=len(set(map(str.casefold, everyone))),
@@ -121,7 +147,13 @@ def _board(
             **row,
             **dict(zip(("effect_low", "effect_high"), row["effect_interval"] or (None, None), strict=True)),
             "mcs_p_value": ties.p_values.get(row["run"]),
-            "placebo_rate": results.placebo_rates.get(task.name),
+            **dict(zip(("luck_low", "luck_high"), row["luck_interval"] or (None, None), strict=True)),
+            **{
+                f"tested_{name}": (row["tested"] or {}).get(name)
+                for name in ("name", "value", "relation", "needed")
+            },
+            **{name: (row["lines"] or {}).get(name) for name in ("textbook", "polished")},
+            "amended_by": " ".join(str(each["number"]) for each in row["amendments"]),
         }
         for row in rows
     ]
@@ -129,7 +161,16 @@ def _board(
     # One disastrous entry must not squeeze all the others into a dot.
     floor = -_OUTLIER * median_low([max(map(abs, row)) for row in ends if any(row)] or [0])
     scale = Scale([0, *(max(value, floor) for row in ends for value in row)])
-    return {"track": track, "rows": shown, "scale": scale, "no_ties": ties.why_not}
+    return {
+        "track": track,
+        "rows": shown,
+        "scale": scale,
+        "no_ties": ties.why_not,
+        "luck": passes_against_luck(rows),
+        "passes_first": passes_rank_first(rows),
+        "tested": next((row["tested"] for row in rows if row["tested"]), None),
+        "lines": next((row["lines"] for row in rows if row["lines"]), {}),
+    }
 
 
 def _plots(

@@ -1,13 +1,17 @@
 """Figures and names as the pages print them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scoring.task import Task
 
 MISSING = "–"
+PLANTED_EDGES = (
+    "The edges planted in this simulated world are far stronger than any market's, so that the examples "
+    "can pass. On market data, expect few passes."
+)
 _PLAIN_RANGE = (1e-4, 1e12)
 
 
@@ -47,6 +51,27 @@ def percent(value: float | None, decimals: int = 1) -> str:
 
 def interval(ends: Sequence[float] | None) -> str:
     return " to ".join(map(number, ends)) if ends else MISSING
+
+
+def relation(sign: str) -> str:
+    return {">=": "≥", "<=": "≤"}.get(sign, sign)
+
+
+def needs(tested: Mapping[str, Any]) -> str:
+    return f"{relation(tested['relation'])} {threshold(tested['needed'])}"
+
+
+def rate(value: float | None, ends: Sequence[float] | None) -> str:
+    """A measured rate never goes without its interval."""
+    return (
+        MISSING
+        if ends is None
+        else f"{percent(value)} ({percent(ends[0]).removesuffix(' %')} to {percent(ends[1])})"
+    )
+
+
+def amendment(entry: Mapping[str, Any]) -> str:
+    return f"amendment {entry['number']} of {str(entry['time'])[:10]}: {entry['reason']}"
 
 
 def label(name: str) -> str:

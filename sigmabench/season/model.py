@@ -150,7 +150,7 @@ class Track(Settings):
 
 
 class Simulation(Settings):
-    world: Literal["planted", "null", "bars", "placebo", "undisclosed"]
+    world: Literal["planted", "realistic", "null", "bars", "placebo", "undisclosed"]
     rehearsal: bool = False
     """True where the hidden data can be made again from public facts."""
     placebo_of: Name | None = None

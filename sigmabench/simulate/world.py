@@ -51,7 +51,9 @@ class World:
 
     @property
     def name(self) -> str:
-        return "null" if self == self.without_edge() else "planted"
+        if self == self.without_edge():
+            return "null"
+        return "realistic" if self == REALISTIC else "planted"
 
 
 PLANTED = World()

@@ -180,12 +180,7 @@ def _deflate_best(
 ) -> tuple[int, SharpeEvidence]:
     trials = np.array(sharpes, dtype=np.float64)
     best = int(np.argmax(np.nan_to_num(trials, nan=-np.inf)))
-    evidence = sharpe_evidence(series[best], n_trials=n_trials, trial_sharpes=trials)
-    # Seeds of one idea can agree closely. That says nothing of the other ideas that were tried.
-    if evidence.n_trials > len(series) and evidence.trial_variance is not None:
-        variance = max(evidence.trial_variance, 1 / evidence.n_obs)
-        evidence = sharpe_evidence(series[best], n_trials=n_trials, trial_variance=variance)
-    return best, evidence
+    return best, sharpe_evidence(series[best], n_trials=n_trials, trial_sharpes=trials)
 
 
 def _blocks_that_fit(blocks: int, n_periods: int) -> int:

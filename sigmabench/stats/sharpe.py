@@ -77,12 +77,27 @@ def expected_max_sharpe(*, n_trials: int, trial_variance: float) -> float:
     """
     if not 1 <= n_trials < math.inf:
         raise BadInput(f"n_trials must be at least 1, not {n_trials}")
-    if not 0 <= trial_variance < math.inf:
-        raise BadInput(f"trial_variance must be a number of at least 0, not {trial_variance}")
+    _check_variance(trial_variance)
     if n_trials == 1:
         return 0.0
     near, far = -special.ndtri(1 / n_trials), -special.ndtri(1 / (n_trials * math.e))
     return math.sqrt(trial_variance) * max(0.0, float((1 - np.euler_gamma) * near + np.euler_gamma * far))
+
+
+def deflating_variance(trial_variance: float, *, n_obs: int, periods_per_year: float | None = None) -> float:
+    """The variance by which every search is deflated: that of its trials' ratios, and at least 1/n_obs.
+
+    1/n_obs is the variance of a per-period ratio without skill. Near-copies of one idea agree more closely
+    than that, and would otherwise cancel the deflation.
+    """
+    check_count(n_obs, "n_obs", 2)
+    _check_variance(trial_variance)
+    return max(trial_variance, (periods_per_year or 1) / n_obs)
+
+
+def _check_variance(trial_variance: float) -> None:
+    if not 0 <= trial_variance < math.inf:
+        raise BadInput(f"trial_variance must be a number of at least 0, not {trial_variance}")
 
 
 def deflated_sharpe(
@@ -98,8 +113,10 @@ def deflated_sharpe(
     """The probabilistic Sharpe ratio against `expected_max_sharpe`.
 
     `trial_variance` is the variance of the trials' Sharpe ratios, on the same scale as `sharpe`.
+    It is held to the floor of `deflating_variance`.
     """
-    threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=trial_variance)
+    variance = deflating_variance(trial_variance, n_obs=n_obs, periods_per_year=periods_per_year)
+    threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=variance)
     return probabilistic_sharpe(
         sharpe,
         n_obs=n_obs,
@@ -114,8 +131,8 @@ def deflated_sharpe_z(
     sharpe: float, *, n_obs: int, n_trials: int, trial_variance: float, skew: float, kurtosis: float
 ) -> float:
     """Φ⁻¹ of `deflated_sharpe`. Rank by this: the probability rounds to 0 or 1 in the tails."""
-    check_count(n_obs, "n_obs", 2)
-    threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=trial_variance)
+    variance = deflating_variance(trial_variance, n_obs=n_obs)
+    threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=variance)
     return _z_per_period(sharpe, threshold, skew, kurtosis, 1.0) * math.sqrt(n_obs - 1)
 
 
@@ -154,7 +171,7 @@ def sharpe_evidence(
 
     `trial_sharpes` are the per-period ratios of all that was tried, None or NaN where a trial has none.
     `n_trials` defaults to their number. Their sample variance deflates the ratio, unless `trial_variance`
-    is given. With fewer than two ratios it is 1/n_obs, the variance of a ratio without skill.
+    is given. Either is held to the floor of `deflating_variance`.
     """
     check_level(confidence, "confidence")
     values, trials = floats(returns, "returns"), floats(trial_sharpes, "trial_sharpes")
@@ -175,7 +192,8 @@ def sharpe_evidence(
 
     if trial_variance is None:
         scored = trials[np.isfinite(trials)]
-        trial_variance = float(scored.var(ddof=1)) if len(scored) >= 2 else 1 / n_obs
+        trial_variance = float(scored.var(ddof=1)) if len(scored) >= 2 else 0.0
+    trial_variance = deflating_variance(trial_variance, n_obs=n_obs)
     threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=trial_variance)
     shape = {"skew": skew, "kurtosis": kurtosis, "periods_per_year": 1.0}
     return SharpeEvidence(

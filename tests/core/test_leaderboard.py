@@ -1,13 +1,16 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import norm
 
 from scoring.claims import score_claim, summarise_claims
 from scoring.leaderboard import leaderboard
+from scoring.luck import Measured, passes_against_luck, with_luck
 from scoring.run_card import run_card
 from sigmabench import stats
 from sigmabench.records.runs import Evaluation, Record, Run
+from tests.support.calibration import rate
 
 
 def card(entrant, effect, *, validation=0.0, passed=False, **more):
@@ -26,6 +29,40 @@ def card(entrant, effect, *, validation=0.0, passed=False, **more):
 def test_ties_share_a_rank_and_missing_values_come_last():
     rows = leaderboard([card("none", None), card("low", -1.0), card("a", 2.0), card("b", 2.0)])
     assert [(row["entrant"], row["rank"]) for row in rows] == [("a", 1), ("b", 1), ("low", 3), ("none", None)]
+
+
+def test_passes_rank_first_except_on_a_board_that_the_first_rules_ranked():
+    def order(*rules):
+        cards = [card("lucky", 9.0), card("weak", -0.1, passed=True), card("strong", 1.0, passed=True)]
+        rows = leaderboard([each | {"rules": its} for each, its in zip(cards, rules, strict=True)])
+        assert [row["rank"] for row in rows] == [1, 2, 3] and "claim_rank" not in rows[0]
+        return [row["entrant"] for row in rows]
+
+    assert order(2, 2, 2) == order(1, 2, 1) == ["strong", "weak", "lucky"]
+    assert order(1, 1, 1) == ["lucky", "strong", "weak"]
+
+
+def test_beating_the_textbook_is_told_apart_from_passing():
+    lines = {"lines": {"textbook": 0.0}}
+    cards = [card("a", -0.009, passed=True, **lines), card("b", 2.0, **lines), card("c", 1.0)]
+    assert [row["beats_textbook"] for row in leaderboard(cards)] == [False, True, None]
+
+
+def test_luck_is_counted_over_all_attempts_and_only_under_the_rules_it_was_measured_on():
+    measured = Measured(SimpleNamespace(luck=rate("T", 0.08)), rules=2)
+    cards = [card("ada", 1.0, passed=True, rules=2), card("ada", 0.5, rules=2), card("bob", 0.1, rules=2)]
+    rows = [with_luck(row, measured) for row in leaderboard(cards)]
+    assert [(row["luck_rate"], row["placebo_rate"], row["luck_passes"]) for row in rows] == [
+        (0.08, 0.08, 0.16),
+        (0.08, 0.08, 0.08),
+    ]
+    assert passes_against_luck(rows).startswith(
+        "1 of 3 attempts passed. Luck alone would give 0.24 (0.18 to 0.33)"
+    )
+
+    rows = [with_luck(row, measured) for row in leaderboard([*cards, card("bob", 0.2, rules=1)])]
+    assert [row["luck_interval"] is None for row in rows] == [False, True]
+    assert "not been measured" in passes_against_luck(rows)
 
 
 def test_the_shown_run_is_chosen_on_validation_and_every_attempt_counts():
@@ -48,7 +85,7 @@ def test_a_claim_costs_its_width_and_forty_times_its_miss(realised, score, cover
     scored = score_claim(
         {"edge": True, "interval": [-1.0, 2.0]}, {"effect": realised, "effect_error": 0.5}, None
     )
-    assert (scored["score"], scored["covered"]) == (pytest.approx(score / 0.5), covered)
+    assert (scored["interval_score"], scored["covered"]) == (pytest.approx(score), covered)
 
 
 def test_claims_count_alarms_only_without_an_edge_and_detections_only_with_one():
@@ -64,20 +101,27 @@ def test_claims_count_alarms_only_without_an_edge_and_detections_only_with_one()
         ]
     ]
     summary = summarise_claims(claims)
-    assert (summary["false_alarms"], summary["detections"], summary["claim_score"]) == (0.25, 1.0, None)
+    assert (summary["false_alarms"], summary["detections"]) == (0.25, 1.0)
 
 
-def test_the_sharpe_ratio_is_deflated_by_all_of_an_entrants_trials_on_the_task():
+# The three ratios have a deviation of 0.1, and a ratio without skill over seven periods one of 1/√7.
+@pytest.mark.parametrize(("rules", "deviation"), [(1, 0.1), (2, 7**-0.5)])
+def test_the_sharpe_ratio_is_deflated_by_all_of_an_entrants_trials_on_the_task(rules, deviation):
     record = Record([])
     for name, entrant, sharpes in (("1", "ada", [0.1, 0.3]), ("2", "ADA", [0.2, None]), ("3", "bob", [5.0])):
         trials = [Evaluation(name, "1", "b", state="scored", result={"sharpe": sharpe}) for sharpe in sharpes]
         record.runs[name] = Run(name, "T", entrant, "t", 20, "test", 0, trials)
     own = stats.sharpe_evidence([0.3, -0.1, 0.4, 0.2, -0.2, 0.5, 0.1]).to_dict()
     shown = run_card(
-        record, record.runs["1"], heading={}, validation={"sharpe": own}, hidden=None, edge_in_placebo=bool
+        record,
+        record.runs["1"],
+        heading={},
+        validation={"sharpe": own, "rules": rules},
+        hidden=None,
+        edge_in_placebo=bool,
     )
     gamma, sharpe = 0.5772156649015329, own["sharpe"]
-    threshold = 0.1 * ((1 - gamma) * norm.ppf(1 - 1 / 4) + gamma * norm.ppf(1 - 1 / (4 * math.e)))
+    threshold = deviation * ((1 - gamma) * norm.ppf(1 - 1 / 4) + gamma * norm.ppf(1 - 1 / (4 * math.e)))
     spread = math.sqrt(1 - own["skew"] * sharpe + (own["kurtosis"] - 1) / 4 * sharpe**2)
     expected = norm.cdf((sharpe - threshold) * math.sqrt(6) / spread)
     assert shown["validation"]["sharpe"]["deflated_sharpe"] == pytest.approx(expected, abs=1e-12)

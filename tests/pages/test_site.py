@@ -7,9 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from pipelines.cli.printing import show_leaderboard, show_scorecard
 from pipelines.service.results import scorecard
+from scoring.leaderboard import leaderboard
+from scoring.luck import with_luck
 from scoring.pages import plots, words
 from scoring.pages.layout import Pages
+from scoring.pages.reach import reach
 from scoring.pages.results import Results, add_results
 from scoring.pages.ties import find_ties
 from sigmabench.market.calendar import Calendar
@@ -120,7 +124,34 @@ def test_twins_and_provisional_results_are_marked(crowded):
     assert all(mark in pages.texts["tasks/H1.html"] for mark in ("provisional", "null twin", "not counted"))
 
 
-def test_calibration_gives_the_placebo_rate_and_the_folder_is_kept_tidy(released):
+def test_amended_results_are_marked_and_a_scorecard_of_the_first_rules_still_shows(crowded, capsys):
+    card = scorecard(crowded.opened, "tiny-H1-1")
+    amendment = {"number": 2, "reason": "<b>a corrected file", "time": "2027-01-04T10:00:00+00:00"}
+    old = {name: value for name, value in card.items() if name not in ("tested", "amendments")}
+    cards = [card | {"amendments": [amendment]}, old | {"run": "tiny-H1-2", "entrant": "old", "rules": 1}]
+    gains = crowded.opened.store.get("H1_test_scorecard/tiny-H1-1/final")["gains"]
+    pages = Pages(crowded.opened.season, {}, state="released", digest=None)
+    add_results(pages, Results(cards, {"tiny-H1-1": gains, "tiny-H1-2": gains}, [], {"test"}, {}))
+    for page in ("index.html", "tasks/H1.html", "runs/tiny-H1-1.html"):
+        assert "amendment 2 of 2027-01-04: &lt;b&gt;a corrected file" in pages.texts[page]
+    assert "amend" not in pages.texts["runs/tiny-H1-2.html"]
+    rows = csv.DictReader(pages.texts["leaderboard.csv"].splitlines())
+    assert [row["amended_by"] for row in rows] == ["2", ""]
+
+    show_leaderboard([with_luck(row, None) for row in leaderboard(cards)])
+    show_scorecard(cards[0])
+    assert capsys.readouterr().out.count("amendment 2 of 2027-01-04: <b>a corrected file") == 2
+
+
+def test_what_a_window_can_detect_agrees_with_simulated_returns():
+    found, rng = reach(range(29), 0.1, always_open=False), np.random.default_rng(0)
+    noise = rng.standard_normal((40_000, 29))
+    for sharpe, chance in ((found.smallest_found, 0.8), (2, found.good_passes)):
+        z = (noise + sharpe / 260**0.5).sum(axis=1) / 29**0.5
+        assert (z > 1.2816).mean() == pytest.approx(chance, abs=0.01)
+
+
+def test_calibration_gives_the_luck_rate_and_the_folder_is_kept_tidy(released):
     site = released.folder / "site"
     site.mkdir()
     (site / "CNAME").write_text("mine")
@@ -128,9 +159,16 @@ def test_calibration_gives_the_placebo_rate_and_the_folder_is_kept_tidy(released
     assert "has been calibrated yet" in text_of(site / "calibration.html")
 
     keep_measurement(released.home, released.opened.season, "E1", 0.0725)
+    forecast, trader = released("leaderboard", "tiny")
+    assert (forecast["luck_rate"], forecast["luck_interval"]) == (0.0725, pytest.approx([0.0525, 0.1025]))
+    assert trader["luck_rate"] is trader["placebo_rate"] is None
+    assert "Luck alone would give 0.072 (0.052 to 0.10)" in released.invoke("leaderboard", "tiny").stdout
+    assert "far stronger" in text_of(site / "index.html")
     seal_again(released)
     released("site", "tiny", "-o", site)
-    assert "passes 7.2 %" in text_of(site / "tasks/E1.html")
+    assert "net Sharpe ratio 7.4 net Sharpe ratio 2.2 40.0 %" in text_of(site / "index.html")
+    assert "far stronger" not in text_of(site / "index.html")
+    assert "passes 7.2 % (5.2 to 10.2 %)" in text_of(site / "tasks/E1.html")
     assert "E1 Coin 7.2 %" in text_of(site / "calibration.html")
     assert "E1 net Sharpe ratio 7.4 2.2 40.0 %" in text_of(site / "calibration.html")
     assert not [*site.glob("runs/*"), *site.glob("plots/cumulative*")]

@@ -112,11 +112,11 @@ def test_a_broken_seed_is_not_dropped():
 
 def test_seeds_that_agree_do_not_undo_a_wide_search():
     returns = seeds(n=1, mean=0.0015) + seeds(0, seed=1) / 100
-    assert run_battery(returns)["passed"]
-    assert (
-        reasons(run_battery(returns, BatteryConfig(n_trials=1000)))["min_dsr_probability"]
-        == "below_threshold"
-    )
+    for config in (BatteryConfig(), BatteryConfig(n_trials=1000)):
+        report = run_battery(returns, config)
+        assert report["best"]["probabilistic_sharpe"] > 0.95
+        assert report["best"]["trial_variance"] == 1 / len(returns)
+        assert reasons(report)["min_dsr_probability"] == "below_threshold"
 
 
 def test_a_new_option_at_its_default_keeps_the_hash():

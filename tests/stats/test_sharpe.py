@@ -72,3 +72,22 @@ def test_importing_the_library_loads_nothing_heavy():
     code = "import sys, sigmabench.stats; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"dagster", "arch", "sklearn", "scipy.stats", "numba", "polars", "pandas"}
+
+
+def test_twenty_near_copies_are_deflated_as_twenty_trials_without_skill_are():
+    rng = np.random.default_rng(4)
+    returns = rng.normal(0, 1, 250)
+    copies = returns - returns.mean() + 0.11 + rng.normal(0, 0.001, (20, 250))
+    sharpes = copies.mean(axis=1) / copies.std(axis=1, ddof=1)
+    raw = stats.sharpe_evidence(copies[0], trial_sharpes=sharpes)
+    # The expected best of 20 standard normal draws is 1.87; the formula's approximation gives 1.90.
+    assert raw.deflation_threshold == approx(1.90 / math.sqrt(250), rel=1e-3)
+    assert raw.probabilistic_sharpe > 0.95 and raw.deflated_sharpe < 0.5
+    rest = {"n_obs": 250, "n_trials": 20, "skew": raw.skew, "kurtosis": raw.kurtosis}
+    assert stats.deflated_sharpe(raw.sharpe, trial_variance=sharpes.var(ddof=1), **rest) == approx(
+        raw.deflated_sharpe
+    )
+    yearly = stats.deflated_sharpe(
+        raw.sharpe * math.sqrt(252), trial_variance=0, periods_per_year=252, **rest
+    )
+    assert yearly == approx(raw.deflated_sharpe)
