@@ -76,7 +76,9 @@ def _tape(context: Context, world: World, window: str) -> Inspection:
 
     def covered(day: dt.date) -> bool:
         cells = [records[day][contract.name] for contract in world.season.scored]
-        return any(cell["files"] and cell["uncovered_seconds"] < 60 * quality.UNCOVERED_MINUTES for cell in cells)
+        return any(
+            cell["files"] and cell["uncovered_seconds"] < 60 * quality.UNCOVERED_MINUTES for cell in cells
+        )
 
     last = max(filter(covered, records), default=None)
     if window == "train":
@@ -103,13 +105,17 @@ def _daily(context: Context, world: World, window: str) -> Inspection:
     def judge(_: Artifact) -> list[Finding]:
         parts = [part for step in world.daily_steps(window) if (part := context.find(step)) and part.whole]
         needed = any("daily" in get_task(name).reads for name in world.season.tasks)
-        return daily_findings(world.season, window, pl.concat(p["values"] for p in parts), prices_needed=needed)
+        return daily_findings(
+            world.season, window, pl.concat(p["values"] for p in parts), prices_needed=needed
+        )
 
     return _series(context, world, window, "daily", judge)
 
 
 def _minute_bars(context: Context, world: World, window: str) -> Inspection:
-    return _series(context, world, window, "minute_bars", lambda own: minute_findings(world.season, own["bars"]))
+    return _series(
+        context, world, window, "minute_bars", lambda own: minute_findings(world.season, own["bars"])
+    )
 
 
 def _vendor_files(context: Context, world: World, window: str) -> Inspection:
@@ -133,7 +139,9 @@ _INSPECTORS = {"tape": _tape, "daily": _daily, "minute_bars": _minute_bars, "ven
 
 
 def inspect(context: Context, world: World, window: str, data: Data) -> Inspection:
-    return context.remember(world.name(window, data, "inspection"), lambda: _INSPECTORS[data](context, world, window))
+    return context.remember(
+        world.name(window, data, "inspection"), lambda: _INSPECTORS[data](context, world, window)
+    )
 
 
 def inspections(context: Context) -> Iterator[Inspection]:

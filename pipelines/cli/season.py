@@ -167,9 +167,7 @@ def placebo(home: Path, season: str, name: str | None) -> dict[str, Any]:
 @group.command()
 @season_argument
 @window_option
-@click.option(
-    "--force", is_flag=True, help="Go on although trials or agent jobs are under way."
-)
+@click.option("--force", is_flag=True, help="Go on although trials or agent jobs are under way.")
 @click.option("--dry-run", is_flag=True, help="List the runs that it would end, and close nothing.")
 @command
 def close(home: Path, season: str, window: str | None, force: bool, dry_run: bool) -> dict[str, Any]:

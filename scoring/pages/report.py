@@ -10,14 +10,20 @@ PATH = "report.html"
 
 
 def add_report(
-    pages: Pages, report: Mapping[str, Any] | None, missing: str | None, quality: Sequence[Mapping[str, Any]], readiness: object
+    pages: Pages,
+    report: Mapping[str, Any] | None,
+    missing: str | None,
+    quality: Sequence[Mapping[str, Any]],
+    readiness: object,
 ) -> None:
     """`report` is what `train_report` gave. Without one, `missing` says why.
 
     `readiness` is the public answer to whether the season may be frozen, or None where even that is sealed.
     """
     drawn = _plots(pages, report) if report else []
-    pages.add(PATH, "report.html", report=report, missing=missing, quality=quality, readiness=readiness, plots=drawn)
+    pages.add(
+        PATH, "report.html", report=report, missing=missing, quality=quality, readiness=readiness, plots=drawn
+    )
 
 
 def _plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, str]]:

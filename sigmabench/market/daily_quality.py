@@ -90,22 +90,38 @@ def _weekdays(after: dt.date, until: dt.date) -> int:
 
 
 def _price_coverage(window: _Window, series: _Series) -> Faults:
-    first, last, span = series.dates[0].item(), series.dates[-1].item(), window.season.windows.spans[window.name]
+    first, last, span = (
+        series.dates[0].item(),
+        series.dates[-1].item(),
+        window.season.windows.spans[window.name],
+    )
     if window.name == "train" and _weekdays(span.first, first) > HOLIDAYS:
         yield "daily_coverage", "error", first, f"starts only now, and train on {span.first}"
     # A source that is published late is behind in its dates alone.
-    behind = min(_weekdays(last, window.last_date), _weekdays(utc_day(series.ts.max()), window.last_published))
+    behind = min(
+        _weekdays(last, window.last_date), _weekdays(utc_day(series.ts.max()), window.last_published)
+    )
     if behind > HOLIDAYS:
         yield "daily_coverage", "error", last, "ends here, while other series go on; is its file cut short?"
     missing = np.busday_count(series.dates[:-1] + 1, series.dates[1:])
     for row in np.flatnonzero((missing > HOLIDAYS) & (series.ts[1:] > window.published[0])).tolist():
         severity: Severity = "error" if missing[row] >= LONG_HOLE else "warning"
-        yield "daily_holes", severity, series.dates[row].item(), f"no value for the next {missing[row]:,} weekdays"
+        yield (
+            "daily_holes",
+            severity,
+            series.dates[row].item(),
+            f"no value for the next {missing[row]:,} weekdays",
+        )
     # A currency that lacks a day takes the day's fixing from all, so many short holes add up.
     inside = series.dates[1:] >= np.datetime64(span.first)
     scattered = int(missing[inside & (missing < LONG_HOLE)].sum())
     if scattered >= LONG_HOLE and scattered > MOST_MISSING * (scattered + inside.sum()):
-        yield "daily_holes", "error", span.first, f"over {MOST_MISSING:.0%} of the window's weekdays have no value"
+        yield (
+            "daily_holes",
+            "error",
+            span.first,
+            f"over {MOST_MISSING:.0%} of the window's weekdays have no value",
+        )
 
 
 def _other_coverage(window: _Window, series: _Series) -> Faults:
@@ -130,7 +146,9 @@ def _price_moves(window: _Window, series: _Series) -> Faults:
 
 def _other_levels(window: _Window, series: _Series) -> Faults:
     low, high = _POSSIBLE[series.name]
-    rows = np.flatnonzero(((series.values < low) | (series.values > high)) & (series.ts > window.published[0]))
+    rows = np.flatnonzero(
+        ((series.values < low) | (series.values > high)) & (series.ts > window.published[0])
+    )
     if len(rows):
         message = f"{100 * series.values[rows[0]]:.3g} % is outside {100 * low:g} to {100 * high:g} %"
         yield "daily_moves", "error", series.dates[rows[0]].item(), f"{message}; files give it in percent"
@@ -157,7 +175,9 @@ def _shared_end(window: _Window) -> Iterator[Finding]:
         yield Finding("daily_coverage", window.last_date, "", severity, message)
 
 
-def daily_findings(season: Season, window: str, values: pl.DataFrame, *, prices_needed: bool) -> list[Finding]:
+def daily_findings(
+    season: Season, window: str, values: pl.DataFrame, *, prices_needed: bool
+) -> list[Finding]:
     """`values` is all that was published by the window's end, and is not empty.
 
     With `prices_needed`, a task is scored on spot and forward, so they may not be absent altogether.

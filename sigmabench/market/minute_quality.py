@@ -56,10 +56,20 @@ def _shared_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
                 message = f"all bars end {length:,} trading hours before train does; is a file cut short or missing?"
                 yield "minute_coverage", "error", hours[start], message
             elif length - of_train > HOLIDAY:
-                yield "minute_coverage", "warning", hours[start], "all bars end here, well before train starts"
+                yield (
+                    "minute_coverage",
+                    "warning",
+                    hours[start],
+                    "all bars end here, well before train starts",
+                )
         elif of_train >= HOLE or (start and length > HOLIDAY):
             severity: Severity = "error" if of_train >= LONG_HOLE else "warning"
-            yield "minute_holes", severity, hours[start], f"no contract has a bar for {length:,} trading hours"
+            yield (
+                "minute_holes",
+                severity,
+                hours[start],
+                f"no contract has a bar for {length:,} trading hours",
+            )
 
 
 def _own_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
@@ -115,5 +125,7 @@ def minute_findings(season: Season, bars: pl.DataFrame) -> list[Finding]:
             findings += found(name, _own_holes(hours[busy], traded[name][busy], train.open), scored=scored)
             findings += found(name, _moves(parts[name]), scored=scored)
         elif scored:
-            findings.append(Finding("minute_coverage", train.date, name, "error", "has no minute bars at all"))
+            findings.append(
+                Finding("minute_coverage", train.date, name, "error", "has no minute bars at all")
+            )
     return findings
