@@ -12,7 +12,12 @@ from sigmabench.errors import Refused
 from sigmabench.market.quality import Finding
 
 _DATA = {"tape": "ticks", "daily": "daily series", "minute_bars": "minute bars"}
-_MOST_NAMED = 4
+_MOST_NAMED = 3
+
+
+def _first_few(items: Sequence[object]) -> str:
+    more = [f"and {len(items) - _MOST_NAMED:,} more"] if len(items) > _MOST_NAMED else []
+    return "; ".join([*map(str, items[:_MOST_NAMED]), *more])
 
 
 class Note(NamedTuple):
@@ -69,9 +74,7 @@ class Readiness:
         )
 
     def _subjects(self, weight: str) -> str:
-        subjects = list(dict.fromkeys(note.subject for note in self.notes if note.weight == weight))
-        more = [f"and {len(subjects) - _MOST_NAMED} more"] if len(subjects) > _MOST_NAMED else []
-        return "; ".join(subjects[:_MOST_NAMED] + more)
+        return _first_few(list(dict.fromkeys(note.subject for note in self.notes if note.weight == weight)))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -137,9 +140,10 @@ def _quality_notes(
         lost = inspection.window == "train" and inspection.data != "tape"
         yield Note("warns", what, f"{what}, and are frozen empty") if lost else Note("awaited", what, what)
     for each in found:
-        subject, told = f"{each.check} in {window}", f"{each.check}: {each.first}"
-        if each.findings and len(each.findings) > 1:
-            told += f" (and {len(each.findings) - 1:,} more)"
+        subject, told = (
+            f"{each.check} in {window}",
+            f"{each.check}: {_first_few(each.findings or [each.first])}",
+        )
         if withheld:
             subject, told = f"the {window} data", "sealed"
         if each.severity == "error":

@@ -1,4 +1,4 @@
-"""The season's report: the verdict on the freeze, train's figures and the quality grid, as far as the seal allows."""
+"""The season's report: whether it may be frozen, train's figures and the quality grid, within the seal."""
 
 from collections.abc import Mapping
 from pathlib import Path

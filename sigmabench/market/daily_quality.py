@@ -24,7 +24,7 @@ from sigmabench.season import Season
 from sigmabench.stats.inputs import Floats
 
 DAILY_CHECKS = {
-    "daily_coverage": "Every scored currency has each series, from the start of train to the end of the data.",
+    "daily_coverage": "Every scored currency has each series, from train's start to the end of the data.",
     "daily_holes": "No series leaves out days, or stands still for weeks.",
     "daily_moves": "No price moves, and no other value stands, where no market does.",
     "daily_files": "No file is cut short, and no ticker or row is passed over.",
@@ -157,9 +157,11 @@ def _other_levels(window: _Window, series: _Series) -> Faults:
 def _faults(window: _Window, name: str, rows: pl.DataFrame | None, *, prices_needed: bool) -> Faults:
     is_price, start = name in PRICES, window.season.windows.spans[window.name].first
     if rows is None:
-        # An optional series that train lacks is told there, once.
-        if (name in window.due or (is_price and prices_needed)) and (is_price or window.name == "train"):
-            yield "daily_coverage", "error" if is_price else "warning", start, "has no values at all"
+        # Train lacks it too, so it is told there, once.
+        needed = is_price and prices_needed
+        if window.name == "train" and (needed or name in window.due):
+            message = "has no values at all" + (", so no day can be scored" if needed else "")
+            yield "daily_coverage", "error" if is_price else "warning", start, message
         return
     series = _Series(name, *(rows[column].to_numpy() for column in ("date", "ts", "value")))
     for check in (_price_coverage, _price_moves) if is_price else (_other_coverage, _other_levels):

@@ -53,7 +53,7 @@ def _shared_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
         length, of_train = stop - start, int(in_train[start:stop].sum())
         if stop == len(hours):
             if covers_train and length >= HOLE:
-                message = f"all bars end {length:,} trading hours before train does; is a file cut short or missing?"
+                message = f"all bars end {length:,} trading hours before train does; is a file cut short?"
                 yield "minute_coverage", "error", hours[start], message
             elif length - of_train > HOLIDAY:
                 yield (

@@ -51,7 +51,10 @@ def test_a_real_season_with_bad_series_is_refused_until_each_cause_is_met(simula
         edit_rows(path, lambda row: "" if "MXN" in row else row)
     (vendor(simulated) / "minute-bars" / "manifest.json").write_text(
         json.dumps(
-            {"files": [{"filename": "glbx-mdp3-20260901.ohlcv-1m.dbn.zst", "hash": f"sha256:{64 * '0'}"}]}
+            {
+                "job_id": "a",
+                "files": [{"filename": "glbx-mdp3-20260901.ohlcv-1m.dbn.zst", "hash": f"sha256:{64 * '0'}"}],
+            }
         )
     )
     refusal = simulated("season", "freeze", simulated.season_file, code=2)["error"]
@@ -69,8 +72,7 @@ def test_a_real_season_with_bad_series_is_refused_until_each_cause_is_met(simula
     assert list(results) == [spec.name for spec in quality_specs(key, graph.steps["train_daily"])]
     assert [name for name, result in results.items() if not result.passed] == ["daily_coverage"]
 
-    for window in graph.opened.season.windows.spans:
-        simulated("season", "accept", "tiny", window, "--reason", "the peso is left out on purpose")
+    simulated("season", "accept", "tiny", "train", "--reason", "the peso is left out on purpose")
     (left,) = simulated("season", "status", "tiny")["blocks"]
     assert left.startswith("Nobody can pass H1")
     edit_season(simulated.season_file, lambda values: values["tasks"].pop("H1"))
