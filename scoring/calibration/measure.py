@@ -13,7 +13,7 @@ from scoring.calibration.catalogue import KNOBS, TRADING_TASKS, WATCHED
 from scoring.calibration.plan import Null, Plan
 from scoring.calibration.rates import against_limit, rates
 from scoring.calibration.results import Measurement, Rate, Witness, calibration_store, keep
-from scoring.calibration.search import FINALISTS, ROUNDS, Entrant, Search, round_worlds
+from scoring.calibration.search import ROUNDS, Entrant, Search, round_worlds
 from scoring.calibration.terms import code_version, terms_of
 from scoring.calibration.worlds import Worlds
 from sigmabench.keys import generator
@@ -92,22 +92,24 @@ def _search(player: Player, plan: Plan, nulls: Sequence[Null]) -> list[tuple[Nul
         for null in nulls
     ]
     for number, this in enumerate(ROUNDS, 1):
-        count, experiments = round_worlds(this, plan.search_worlds), {}
+        experiments = {}
         for null, search in searches:
             worlds = Worlds(null.source, f"search {number}", plan.seed)
+            count = round_worlds(this, plan.search_worlds(null.series))
             experiments[Experiment(null.task, null.series, worlds, count, tuple(search.entrants(this)))] = (
                 search
             )
         player.play(f"Search, round {number} of {len(ROUNDS)}", list(experiments))
         for experiment, search in experiments.items():
             for entrant in experiment.entrants:
-                search.record(entrant, int(player.verdicts(experiment, entrant)["passed"].sum()), count)
+                passed = player.verdicts(experiment, entrant)["passed"]
+                search.record(entrant, int(passed.sum()), len(passed))
     return searches
 
 
 def _finalists(null: Null, search: Search) -> tuple[Entrant, ...]:
     watched = [Entrant.best_guess(s) for s in null.strategies if s.name == WATCHED.get(null.task)]
-    return tuple(dict.fromkeys(search.leaders(FINALISTS) + watched))
+    return tuple(dict.fromkeys(search.leaders(1) + watched))
 
 
 def _counted(player: Player, experiment: Experiment, entrant: Entrant) -> dict[str, Any]:

@@ -42,12 +42,11 @@ class Plan:
     seed: int = 0
     bars: RealBars | None = None
 
-    @property
-    def search_worlds(self) -> int:
-        return min(math.ceil(self.worlds / 2), MOST_SEARCH_WORLDS)
+    def search_worlds(self, series: Series) -> int:
+        return min(math.ceil(self.fresh_worlds(series) / 2), MOST_SEARCH_WORLDS)
 
     def fresh_worlds(self, series: Series) -> int:
-        return self.worlds if series == "null" else math.ceil(self.worlds / 5)
+        return self.worlds if series == "null" else math.ceil(self.worlds / 10)
 
     def nulls(self, task: str) -> list[Null]:
         lineup, found = LINEUPS[task], get_task(task)

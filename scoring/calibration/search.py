@@ -21,7 +21,6 @@ class Round(NamedTuple):
 
 
 ROUNDS = (Round(0.25, 0, 36), Round(0.25, 9, 12), Round(0.5, 5, 0))
-FINALISTS = 2
 # Failures added to every record, so that a short lucky one does not outrank a long one.
 _DOUBT = 10
 

@@ -154,7 +154,7 @@ def test_the_search_finds_a_cheat_that_is_then_measured_afresh_and_fails_the_com
     assert "E3: FAILED, as sly passes more than 14% (null)" in output
     row = stored(tmp_path)[0].luck
     assert (row.choices, row.first_pass_rate, row.pass_rate, row.worlds) == ({"peeks": True}, 1, 1, 2)
-    assert len(set(seen)) == len(seen) == 10, "no world is played twice, in the search or after it"
+    assert len(set(seen)) == len(seen) == 7, "no world is played twice, in the search or after it"
     with open_instance(Home(tmp_path)) as instance:
         (run,) = instance.get_runs()
         events = [log.dagster_event for log in instance.all_logs(run.run_id) if log.dagster_event]
@@ -162,7 +162,7 @@ def test_the_search_finds_a_cheat_that_is_then_measured_afresh_and_fails_the_com
     assert {c.check_name: c.passed for c in checks} == {"luck_within_limit": False, "skill_is_found": True}
 
     assert calibrate(tmp_path, "--task", "E3", "--worlds", 2, "--again")[0] == 1
-    assert seen[10:] == seen[:10]
+    assert seen[7:] == seen[:7]
 
 
 def test_a_quick_look_that_rules_out_a_pass_stops_the_run(tmp_path, monkeypatch):
