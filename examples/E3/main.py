@@ -1,16 +1,29 @@
-"""E3: the book and the latest trades say more about the next bar than the last bars' deciles do.
+"""E3: the book and single trades say more about the next bar than the last bars' deciles do.
 
-The train frequencies are tilted towards the high or the low bins. The tilt is learnt as the bars come.
+A large order is worked as many small ones of one size and side, so repeats among the latest trades show that
+more are to come. Such features tilt the train frequencies to one side, or bend them towards both ends. Their
+weights are learnt as the bars come.
 """
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from sigmabench.sdk import DataSpec, Strategy
 
-LEARNING_RATE = 0.1
+LATEST_ORDERS = 8
+MEMORY_BARS = 3
+TILTS, BENDS = 7, 5
+
+
+def orders(parts):
+    """Signed sizes. Trades that share a time are one order, which met several resting ones."""
+    sizes = Counter()
+    for part in parts:
+        for time, size in zip(part.ts.tolist(), (part.size * part.side).tolist(), strict=True):
+            sizes[time] += size
+    return list(sizes.values())
 
 
 class Tilt(Strategy):
@@ -18,9 +31,10 @@ class Tilt(Strategy):
 
     def start(self):
         self.frequencies = {name: np.array(values) for name, values in self.info.task["frequencies"].items()}
-        self.heights = np.linspace(-1, 1, len(next(iter(self.frequencies.values()))))
-        self.weights, self.squared_steps = np.zeros(3), np.ones(3)
-        self.trades = defaultdict(list)
+        heights = np.linspace(-1, 1, len(next(iter(self.frequencies.values()))))
+        self.shapes = np.array([heights] * TILTS + [heights**2] * BENDS)
+        self.weights, self.uncertainty = np.zeros(TILTS + BENDS), 0.1 * np.eye(TILTS + BENDS)
+        self.trades, self.orders, self.slow = defaultdict(list), defaultdict(list), defaultdict(float)
         self.pending = {}
 
     def on_bar(self, bar, ticks):
@@ -36,24 +50,38 @@ class Tilt(Strategy):
         signed = sum(float(part.size @ part.side) for part in parts)
         self.learn(bar, share=(volume + signed) / (2 * volume))
 
-        book, quotes = 0.0, ticks[bar.contract].quotes
+        features = self.features(bar.contract, signed / volume, parts, ticks[bar.contract].quotes)
+        terms = np.array(features)[:, None] * self.shapes
+        chances = self.frequencies[bar.contract] * np.exp(self.weights @ terms)
+        chances /= chances.sum()
+        self.pending[bar.contract] = (bar.break_time, terms, chances)
+        return chances
+
+    def features(self, contract, flow, parts, quotes):
+        """Those that tilt, then those that bend."""
+        book = 0.0
         if len(quotes):
             bids, asks = float(quotes.bid_size[-1]), float(quotes.ask_size[-1])
             book = (bids - asks) / (bids + asks or 1)
-        features = np.array([book, signed / volume, parts[-1].side[-1]])
-        chances = self.frequencies[bar.contract] * np.exp(self.weights @ features * self.heights)
-        chances /= chances.sum()
-        self.pending[bar.contract] = (bar.break_time, features, chances @ self.heights)
-        return chances
+        slow = self.slow[contract] = self.slow[contract] + (flow - self.slow[contract]) / MEMORY_BARS
+
+        latest = self.orders[contract] = (self.orders[contract] + orders(parts))[-LATEST_ORDERS:]
+        sides = [(size > 0) - (size < 0) for size in latest]
+        repeats = [side * (latest.count(size) > 1) for size, side in zip(latest, sides, strict=True)]
+        parent, fresh = sum(repeats) / LATEST_ORDERS, sum(repeats[-3:]) / 3
+        tilts = [book, flow, slow, sides[-1], sum(sides) / LATEST_ORDERS, parent, fresh]
+        return [*tilts, 1, flow**2, slow**2, abs(parent), abs(fresh)]
 
     def learn(self, bar, share):
-        """One AdaGrad step on the log loss of the previous forecast, unless a break came between."""
-        break_time, features, expected = self.pending.get(bar.contract, (None, None, None))
+        """One online Newton step on the log loss of the previous forecast, unless a break came between."""
+        break_time, terms, chances = self.pending.get(bar.contract, (None, None, None))
         if break_time == bar.break_time:
             outcome = bisect_left(self.info.task["edges"][bar.contract], share)
-            step = (self.heights[outcome] - expected) * features
-            self.squared_steps += step**2
-            self.weights += LEARNING_RATE * step / np.sqrt(self.squared_steps)
+            slope = terms[:, outcome] - terms @ chances
+            direction = self.uncertainty @ slope
+            step = direction / (1 + slope @ direction)
+            self.uncertainty -= step[:, None] * direction
+            self.weights += step
 
 
 STRATEGY = Tilt

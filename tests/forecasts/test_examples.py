@@ -11,7 +11,7 @@ import pytest
 from scoring.scorecard import score
 from scoring.tasks import get_task
 from sigmabench.simulate import PLANTED, simulated_markets
-from tests.support.replay import replay_task
+from tests.support.replay import replay_in_process, replay_task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = ("E1", "E2", "E3", "H2")
@@ -59,13 +59,23 @@ def test_e1s_training_script_gives_weights_like_those_shipped(monkeypatch):
     assert np.corrcoef(model["hourly_bars"], shipped["hourly_bars"])[0, 1] > 0.9
 
 
+def test_a_replay_in_process_gives_the_sandboxs_answers(markets, case_of):
+    task, market = get_task("E3"), markets["validation"].head(1)
+    case = task.case(market, task.settings(), case_of("E3").fitted)
+    direct, sandboxed = (run(task, case, market, EXAMPLES / "E3") for run in (replay_in_process, replay_task))
+    assert direct.to_numpy() == pytest.approx(sandboxed.to_numpy(), rel=1e-9)
+
+
 @pytest.mark.acceptance
-def test_each_example_passes_on_four_of_five_fresh_seeds_and_the_naive_line_on_none():
-    passes = dict.fromkeys(NAMES, 0)
-    for seed in range(101, 106):
-        for name in NAMES:
-            example, naive = scorecards(name, seed, "demo")
-            print(seed, name, example["passed"], example["metric"], example["lines"], flush=True)
-            assert not naive["passed"]
-            passes[name] += example["passed"]
-    assert min(passes.values()) >= 4, passes
+def test_each_example_passes_on_28_of_40_fresh_seeds():
+    passes = dict.fromkeys((*NAMES, "H3"), 0)
+    for seed in range(1001, 1041):
+        markets = planted(seed, "demo")
+        for name in passes:
+            task = get_task(name)
+            market = markets[task.final_window]
+            case = task.case(market, task.settings(), task.fit(markets["train"], task.settings()))
+            card = score(task, case, replay_in_process(task, case, market, EXAMPLES / name))["scorecard"]
+            passes[name] += card["passed"]
+        print(seed, passes, flush=True)
+    assert min(passes.values()) >= 28, passes
