@@ -1,7 +1,7 @@
 """The public pack: all that entrants get. It ends with train, and holds no bars.
 
 pack = load_pack("pack")
-bars = pack.bars()                       # the official dollar bars
+bars = pack.bars()                       # the official bars
 trades = pack.trades("EUR", pack.sessions[0])
 """
 
@@ -109,8 +109,8 @@ class Pack:
         self._store = Store(folder)
 
     @cached_property
-    def thresholds(self) -> dict[str, int]:
-        """US dollars a bar, by contract."""
+    def thresholds(self) -> dict[str, float]:
+        """The value of a bar in the season's currency, by contract."""
         stored = self._store.find("thresholds")
         return {} if stored is None else dict(stored["thresholds"])
 
