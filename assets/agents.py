@@ -10,8 +10,6 @@ from assets.steps.graph import Graph
 from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home, OpenSeason
 
-# A pool and a queue apart from the evaluations', or waiting agents could take every slot from their trials.
-POOL = "agents"
 _SHOWN = ("harness", "model", "protocol", "calls", "tokens", "trials", "attempts", "seconds", "state")
 
 RunJob = Callable[[OpenSeason, str], dict[str, Any] | None]
@@ -44,19 +42,13 @@ def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition
             )
         ],
         backfill_policy=dg.BackfillPolicy.multi_run(1),
-        # For a worker that is killed. The job then goes on from its work folder and its recorded calls.
-        retry_policy=dg.RetryPolicy(max_retries=2),
-        pool=POOL,
-        op_tags={"dagster-celery/queue": POOL},
+        required_resource_keys={"presence"},
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
         try:
             job = run_job(Home(root).season(season), context.partition_key)
-        except dg.DagsterExecutionInterruptedError as error:
-            raise dg.Failure("the job was interrupted", allow_retries=False) from error
-        except Exception as error:
-            told = str(error) if isinstance(error, SigmabenchError) else type(error).__name__
-            raise dg.Failure(told, allow_retries=False) from error
+        except SigmabenchError as error:
+            raise dg.Failure(str(error), allow_retries=False) from error
         # An agent's failure is a result, like a submission's.
         if job and job["state"] in ("finished", "failed"):
             metadata = {name: job[name] for name in _SHOWN}

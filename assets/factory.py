@@ -1,25 +1,19 @@
 """One Dagster asset for each step. The manifests are the record; Dagster schedules and shows it."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
-from dagster._utils.warnings import suppress_dagster_warnings
 
 from assets.checks import quality_results, quality_specs
 from assets.metadata import describe
-from assets.presence import presence
 from assets.steps.graph import Graph
-from assets.steps.refresh import refresh
 from assets.steps.step import Step, artifact_key
 from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home
-from sigmabench.records.hashing import hash_value
 
-# Tags of a Dagster run: the units it is limited to, as a JSON list, and whether fresh ones are made again.
-UNITS_TAG = "sigmabench/units"
-FORCE_TAG = "sigmabench/force"
+Make = Callable[[Graph, Step, list[str]], list[str]]
+"""Brings those of a step's units up to date that can be, and returns the ones that are fresh."""
 
 # The UI's groups, by the last word of a step's name. Folded, they draw the flow from left to right.
 _GROUPS = {
@@ -56,11 +50,7 @@ def _dependency(season: str, step: Step, dep: str) -> dg.AssetDep:
     return dg.AssetDep([season, dep], partition_mapping=dg.AllPartitionMapping() if across else None)
 
 
-# Binding a resource to an asset is a beta feature, and users cannot act on a warning about that.
-@suppress_dagster_warnings
-def step_asset(
-    graph: Graph, step: Step, on_made: Callable[[Step], object] = lambda step: None
-) -> dg.AssetsDefinition:
+def step_asset(graph: Graph, step: Step, make: Make) -> dg.AssetsDefinition:
     root, season = graph.opened.home.root, graph.opened.name
     key = dg.AssetKey([season, step.name])
     # Sessions are built in one sweep, as a vendor file holds parts of two. Runs are evaluated one by one.
@@ -83,15 +73,14 @@ def step_asset(
         check_specs=quality_specs(key, step),
         can_subset=True,
         backfill_policy=policies.get(step.partitioned_by or ""),
-        resource_defs={"presence": presence(root)},
-        pool="sandbox" if step.name.endswith("_answers") else None,
+        required_resource_keys={"presence"},
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
         run = context.partition_key if step.partitioned_by == "run" else None
         # The season is read anew: a UI's definitions can be hours old.
         try:
             now = Graph(Home(root).season(season), run)
-            yield from _materialize(context, now, now.steps[step.name], key, lambda: on_made(step))
+            yield from _materialize(context, now, now.steps[step.name], key, make)
         except SigmabenchError as error:
             raise dg.Failure(str(error), allow_retries=False) from error
 
@@ -103,13 +92,11 @@ def _materialize(
     graph: Graph,
     step: Step,
     key: dg.AssetKey,
-    on_made: Callable[[], object],
+    make: Make,
 ) -> Iterator[Any]:
     units = list(context.partition_keys if step.partitioned_by == "session" else step.units())
-    if only := context.run.tags.get(UNITS_TAG):
-        units = [unit for unit in units if unit in json.loads(only)]
     if key in context.selected_asset_keys:
-        fresh = refresh(graph, step, units, force=FORCE_TAG in context.run.tags, on_made=on_made)
+        fresh = make(graph, step, units)
         if not fresh or (step.partitioned_by == "session" and fresh != units):
             whys = {graph.state(step, unit).why for unit in units if unit not in fresh}
             context.log.info(
@@ -123,9 +110,7 @@ def _materialize(
                 context.add_asset_metadata(describe(graph, step, artifact), key, partition_key=unit)
         else:
             metadata = describe(graph, step, artifacts[fresh[-1]])
-        version = graph.opened.blind(
-            hash_value([artifact.manifest.content for artifact in artifacts.values()])
-        )
+        version = graph.shown_version(step.window, list(artifacts.values()))
         yield dg.MaterializeResult(
             asset_key=key, metadata=metadata, data_version=dg.DataVersion(version[:16])
         )

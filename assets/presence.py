@@ -1,12 +1,11 @@
 """Telling a live Dagster run from one whose process was killed, which Dagster cannot do by itself.
 
-A dead one would stay "started" for ever, and keep its place in the run queue and in the pools.
+A dead one would stay "started" for ever, and keep its place in Dagster's run queue.
 """
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import dagster as dg
@@ -26,10 +25,7 @@ def present(home: Home, instance: dg.DagsterInstance, dagster_run: str) -> Itera
         yield
 
 
-@cache
 def presence(root: Path) -> dg.ResourceDefinition:
-    """A resource that holds the lease. Dagster wants one and the same object on all assets."""
-
     @dg.resource(description="Holds a lease in the ledger for as long as the Dagster run is alive.")
     def lease(context: dg.InitResourceContext) -> Iterator[None]:
         assert context.instance and context.run

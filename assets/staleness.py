@@ -19,10 +19,12 @@ def _finding(states: Mapping[str, State]) -> dict[str, Any]:
     stale = [
         f"{unit}: {state.why}" if unit else state.why
         for unit, state in states.items()
-        if state.kind == "stale"
+        if state.kind in ("stale", "held")
     ]
     waiting = [state.why for state in states.values() if state.kind == "waiting"]
-    metadata: dict[str, Any] = {kind: counts[kind] for kind in ("fresh", "stale", "missing", "waiting")}
+    metadata: dict[str, Any] = {
+        kind: counts[kind] for kind in ("fresh", "stale", "missing", "waiting", "held")
+    }
     for label, reasons in (("stale_because", stale), ("waiting_because", list(dict.fromkeys(waiting)))):
         if reasons:
             metadata[label] = "; ".join(reasons[:_MOST_REASONS])

@@ -26,7 +26,8 @@ from assets.steps.step import Made, Reader, Step, each
 from pipelines.examples_folder import STARTERS
 from pipelines.instance import dagster_home
 from pipelines.service import runs, seasons, trials
-from pipelines.service.building import build, evaluate
+from pipelines.service.building import build
+from pipelines.service.evaluating import evaluate
 from pipelines.service.registry import open_season
 from sigmabench.home import Home, OpenSeason
 from sigmabench.records.runs import FINAL

@@ -10,12 +10,19 @@ x-sigmabench: &sigmabench
   user: ${SIGMABENCH_USER:?the uid:gid that owns the data folder}
   environment:
     SIGMABENCH_HOME: /data/home
-    SIGMABENCH_LEDGER_URL: postgresql+psycopg2://sigmabench:${POSTGRES_PASSWORD:?choose one}@postgres/sigmabench
-    SIGMABENCH_BROKER_URL: redis://:${REDIS_PASSWORD:?choose one}@redis:6379/0
+    # The passwords stay out of the URLs, where / and @ would mean something else.
+    SIGMABENCH_LEDGER_URL: postgresql+psycopg2://sigmabench@postgres/sigmabench
+    PGPASSWORD: ${POSTGRES_PASSWORD:?choose one}
+    SIGMABENCH_BROKER_URL: redis://redis:6379/0
+    SIGMABENCH_BROKER_PASSWORD: ${REDIS_PASSWORD:?choose one}
+    # All sandboxes of a machine share its slots and take turns, through the locks in this folder.
+    SIGMABENCH_LOCKS: /locks
+    SIGMABENCH_WORKERS: ${SIGMABENCH_WORKERS:-4}
     SIGMABENCH_MASTER_KEY_FILE: /data/keys/master.key
     SIGMABENCH_SANDBOX: bubblewrap
   volumes:
     - ${SIGMABENCH_DATA:?the folder for the home and the vendor files}:/data
+    - /dev/shm:/locks
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -60,6 +67,13 @@ services:
     # The UI has no login, so it is published on the host's loopback alone.
     ports: ["127.0.0.1:3000:3000"]
     stop_grace_period: 30s
+
+  # It runs the free checks itself. Put a proxy that does the TLS in front of it.
+  serve:
+    <<: *sandboxing
+    restart: unless-stopped
+    command: [serve, --host, 0.0.0.0, --allow-plain-http]
+    ports: ["127.0.0.1:8000:8000"]
 
   trials:
     <<: *sandboxing

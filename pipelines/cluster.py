@@ -1,72 +1,101 @@
-"""Dagster's Celery executor on Redis, set up so that losing a worker loses no work."""
+"""Workers on other machines, reached through Celery on Redis.
 
+A message only points at work in the ledger. One that is lost is sent again and one that comes twice finds
+its work taken, so Celery neither retries nor keeps results.
+"""
+
+import math
 import os
-from collections.abc import Iterator
-from typing import Any
+import ssl
+import time
+from typing import TYPE_CHECKING, Any
 
-import celery
-import dagster as dg
-from celery.exceptions import Ignore
-from dagster._core.execution.retries import RetryMode
-from dagster_celery.executor import CeleryExecutor
-from dagster_celery.make_app import make_app
-from dagster_celery.tasks import create_task
+from pipelines.queue.attempts import attempt, claim
+from pipelines.queue.line import log
+from pipelines.queue.work import AGENTS, TRIALS, Work
+from pipelines.workers import agent_count
+from sigmabench.home import Home
 
-from assets.presence import present
-from pipelines.serving import BROKER_VARIABLE
-from sigmabench.home import Home, default_home
+if TYPE_CHECKING:
+    import celery
 
-# Redis hands a step out again once it has gone unacknowledged for this long, its worker dead or not.
-REDELIVERY_SECONDS = 30
-
-_SETTINGS = {
-    "task_acks_late": True,
-    "task_reject_on_worker_lost": True,
-    "task_default_queue": "trials",
-    "worker_prefetch_multiplier": 1,
-    # Dagster keeps loaded definitions for the life of a process, and would miss a new season.
-    "worker_max_tasks_per_child": 1,
-    "broker_connection_retry_on_startup": True,
-    "broker_transport_options": {"visibility_timeout": REDELIVERY_SECONDS, "unacked_restore_throttle": 1},
-}
+BROKER_VARIABLE = "SIGMABENCH_BROKER_URL"
+_TASK = "sigmabench.attempt"
+# How long a worker may take from receiving a message to entering its attempt.
+_RESEND_SECONDS = 5
 
 
-class _Executor(CeleryExecutor):
-    def __init__(self) -> None:
-        # The URL can hold a password, so it stays out of the run config, which the UI shows.
-        url = os.environ[BROKER_VARIABLE]
-        super().__init__(RetryMode.ENABLED, broker=url, backend=url, config_source=_SETTINGS)
-
-    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        with present(Home(default_home()), plan_context.instance, plan_context.run_id):
-            yield from super().execute(plan_context, execution_plan)
+def broker_url() -> str:
+    return os.environ.get(BROKER_VARIABLE, "")
 
 
-@dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
-def cluster_executor(_: dg.InitExecutorContext) -> dg.Executor:
-    return _Executor()
+def celery_app() -> "celery.Celery":
+    import celery
+
+    # Left alone, Celery would take any certificate. SSL_CERT_FILE names a private authority.
+    verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+    app = celery.Celery("sigmabench", broker=broker_url(), set_as_current=False)
+    app.conf.update(
+        broker_password=os.environ.get("SIGMABENCH_BROKER_PASSWORD"),
+        broker_use_ssl=broker_url().startswith("rediss://") and verified,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 5, "socket_timeout": 30, "max_retries": 0},
+        worker_disable_prefetch=True,
+        worker_enable_remote_control=False,
+    )
+    return app
 
 
-class OneAtATime(celery.Task):
-    """A step that is handed out again while its first worker lives is put back, and not run beside it."""
+class Cluster:
+    """Redis is given one message at a time, as it would hand out more in the order of their arrival."""
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        with Home(default_home()).ledger.lease(f"celery task {self.request.id}", wait=False) as held:
-            if not held:
-                raise self.retry(countdown=REDELIVERY_SECONDS / 2)
-            if self.AsyncResult(self.request.id).ready():
-                raise Ignore
-            return self.run(*arguments, **options)
+    busy = ()
+
+    def __init__(self, agent_jobs: int | None) -> None:
+        self.places: dict[str, float] = {TRIALS: math.inf, AGENTS: agent_jobs or agent_count()}
+        self._app, self._sent, self._last = celery_app(), dict[Work, float](), dict[str, Work]()
+        self._broker, self._reached = self._app.connection_for_write(), True
+
+    def start(self, work: Work) -> bool:
+        """Returns whether there was room."""
+        from kombu.exceptions import OperationalError
+        from redis import RedisError
+
+        now = time.monotonic()
+        try:
+            unread = self._broker.default_channel.queue_declare(work.queue).message_count
+            if unread and work.queue in self._last:
+                self._sent[self._last[work.queue]] = now
+            self._sent = {sent: at for sent, at in self._sent.items() if now - at < _RESEND_SECONDS}
+            if not unread and work not in self._sent:
+                message = [*work[:3], work.lease]
+                self._app.send_task(_TASK, message, queue=work.queue, connection=self._broker, retry=False)
+                self._sent[work], self._last[work.queue] = now, work
+        except (OperationalError, RedisError) as error:
+            if self._reached:
+                log.warning("work waits until Redis is back: %s", error)
+            self._reached = False
+            return False
+        self._reached = True
+        return work in self._sent
+
+    def wait(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def close(self) -> None:
+        self._broker.collect()
 
 
-def run_worker(queue: str, slots: int) -> None:
-    app = make_app(_Executor().app_args())
-    create_task(app, base=OneAtATime, max_retries=None)
-    options = {
-        "queues": queue,
-        "concurrency": slots,
-        "hostname": f"{queue}-{os.getpid()}@%h",
-        "loglevel": "INFO",
-    }
-    quiet = ["--without-gossip", "--without-mingle"]
-    app.worker_main(["worker", *(f"--{name}={value}" for name, value in options.items()), *quiet])
+def run_worker(home: Home, queue: str, slots: int) -> None:
+    # Imported before the slots are forked, so that each starts warm.
+    import pipelines.launch  # noqa: F401
+
+    @(app := celery_app()).task(name=_TASK, ignore_result=True)
+    def take(*message: Any) -> None:
+        with claim(home, *message) as work:
+            if work:
+                attempt(home.root, work)
+
+    name = f"--hostname={queue}-{os.getpid()}@%h"
+    quiet = ["--loglevel=INFO", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["worker", f"--queues={queue}", f"--concurrency={slots}", name, *quiet])

@@ -11,13 +11,9 @@ compute_logs:
 
 concurrency:
   runs:
-    # Each queue has its own limit, so that neither agent jobs nor backfills can hold up trials.
-    max_concurrent_runs: -1
+    # Dagster's queue holds only what is launched in the UI. Evaluations among that wait in σ-Bench's queue.
     tag_concurrency_limits:
-      - {key: sigmabench/queue, value: trials, limit: 4}
-      - {key: sigmabench/queue, value: agents, limit: 4}
       - {key: dagster/backfill, limit: 2}
 
 run_monitoring:
   enabled: true
-  free_slots_after_run_end_seconds: 30

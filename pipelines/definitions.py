@@ -1,19 +1,21 @@
 """What the Dagster UI loads: one asset graph for each season in the home, with its checks and sensors."""
 
-import os
 import warnings
+from functools import partial
 
 import dagster as dg
 
 from assets.agents import agent_assets
 from assets.calibration import calibration_assets
 from assets.factory import plain, step_asset
+from assets.jobs import season_jobs
+from assets.presence import presence
 from assets.staleness import staleness_checks
 from assets.steps.graph import Graph
-from pipelines.sensors import season_sensors
-from pipelines.service.agents import run_job
+from pipelines.sensors import queue_sensor, upkeep_sensor
+from pipelines.service.agents import await_job
+from pipelines.service.building import make_for_the_ui
 from pipelines.service.calibration import in_parallel
-from pipelines.serving import BROKER_VARIABLE
 from sigmabench.home import Home, default_home
 
 
@@ -23,11 +25,12 @@ def season_definitions(home: Home, season: str) -> dg.Definitions:
         graph = Graph(home.season(season))
         return dg.Definitions(
             assets=[
-                *(step_asset(graph, step) for step in graph.steps.values()),
-                *agent_assets(graph, run_job),
+                *(step_asset(graph, step, make_for_the_ui) for step in graph.steps.values()),
+                *agent_assets(graph, partial(await_job, within_dagster=True)),
             ],
             asset_checks=[staleness_checks(graph)],
-            sensors=season_sensors(graph),
+            jobs=season_jobs(graph),
+            sensors=[upkeep_sensor(home, season)],
         )
     except Exception as error:
         warnings.warn(f"season {season} cannot be loaded: {error}", stacklevel=1)
@@ -41,13 +44,12 @@ def season_definitions(home: Home, season: str) -> dg.Definitions:
 
 
 def home_definitions(home: Home) -> dg.Definitions:
-    if os.environ.get(BROKER_VARIABLE):
-        from pipelines.cluster import cluster_executor
-
-        # A Celery worker's process may not start a pool of its own.
-        shared = dg.Definitions(calibration_assets(home), executor=cluster_executor)
-    else:
-        shared = dg.Definitions(calibration_assets(home, in_parallel), executor=dg.in_process_executor)
+    shared = dg.Definitions(
+        calibration_assets(home, in_parallel),
+        sensors=[queue_sensor(home)],
+        resources={"presence": presence(home.root)},
+        executor=dg.in_process_executor,
+    )
     seasons = [season_definitions(home, name) for name in home.season_names()]
     return dg.Definitions.merge(shared, *seasons)
 

@@ -1,20 +1,25 @@
-"""Dagster runs in this process, for the command line and the API."""
+"""Dagster runs of the named jobs, in this process."""
 
-import json
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import dagster as dg
 
+from assets.agents import agent_asset
 from assets.checks import quality_results
-from assets.factory import FORCE_TAG, UNITS_TAG, runs_partitions, step_asset
+from assets.factory import runs_partitions, step_asset
+from assets.jobs import agent_job, steps_job
 from assets.metadata import describe
+from assets.presence import presence
 from assets.steps.graph import Graph
+from assets.steps.refresh import refresh
 from assets.steps.step import Step, artifact_key
 from pipelines.instance import open_instance
+from pipelines.reexecution import name_code_location
 from sigmabench.errors import SigmabenchError
 
-# Two Dagster runs in one process deadlock. For work side by side, see `pipelines.workers`.
+# Two Dagster runs in one process deadlock.
 ONE_AT_A_TIME = threading.Lock()
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -28,23 +33,40 @@ def launch(
     on_made: Callable[[Step], object] = lambda step: None,
 ) -> None:
     """One Dagster run of steps that share their partitions. Units are sessions, or one run's evaluations."""
-    first, tags, partition = steps[0], {FORCE_TAG: "yes"} if force else {}, None
-    with ONE_AT_A_TIME, open_instance(graph.opened.home) as instance:
-        if first.partitioned_by == "session":
-            tags |= {
-                "dagster/asset_partition_range_start": units[0],
-                "dagster/asset_partition_range_end": units[-1],
-            }
-        elif first.partitioned_by == "run" and first.task:
-            partition = units[0].partition("/")[0]
-            tags[UNITS_TAG] = json.dumps(list(units))
-            with graph.opened.home.ledger.lease("dagster partitions"):
-                instance.add_dynamic_partitions(
-                    str(runs_partitions(graph.opened.name, first.task).name), [partition]
-                )
-        assets = [step_asset(graph, step, on_made) for step in steps]
+
+    def make(now: Graph, step: Step, offered: list[str]) -> list[str]:
+        chosen = [unit for unit in offered if unit in units or step.partitioned_by != "run"]
+        return refresh(now, step, chosen, force=force, on_made=lambda: on_made(step))
+
+    assets, job = [step_asset(graph, step, make) for step in steps], steps_job(graph.opened.name, steps)
+    if steps[0].partitioned_by == "run":
+        run = units[0].partition("/")[0]
+        return _execute(graph, assets, job, run, tags={"sigmabench/evaluation": " ".join(units)})
+    span = {"dagster/asset_partition_range_start": units[0], "dagster/asset_partition_range_end": units[-1]}
+    # The UI's job of this name has more assets, and Re-execute must know which were chosen.
+    keys = [asset.key for asset in assets]
+    return _execute(graph, assets, job, tags=span if steps[0].partitioned_by else {}, asset_selection=keys)
+
+
+def launch_agent_job(graph: Graph, run: str) -> None:
+    from pipelines.service.agents import run_job
+
+    task = graph.record.run(run).task
+    _execute(graph, [agent_asset(graph, task, run_job)], agent_job(graph.opened.name, task), run)
+
+
+def _execute(graph: Graph, assets: list[Any], job: Any, run: str | None = None, **options: Any) -> None:
+    """Only the job's own assets are defined, as a whole home's would take longer than a trial."""
+    home = graph.opened.home
+    definitions = dg.Definitions(assets, jobs=[job], resources={"presence": presence(home.root)})
+    with ONE_AT_A_TIME, open_instance(home) as instance:
+        name_code_location(instance, job.name)
+        if run:
+            partitions = runs_partitions(graph.opened.name, graph.record.run(run).task)
+            with home.ledger.lease("dagster partitions"):
+                instance.add_dynamic_partitions(str(partitions.name), [run])
         try:
-            dg.materialize(assets, QUIET, instance, partition_key=partition, tags=tags)
+            definitions.resolve_job_def(job.name).execute_in_process(QUIET, instance, run, **options)
         except dg.Failure as failure:
             if isinstance(failure.__cause__, SigmabenchError):
                 raise failure.__cause__ from None

@@ -3,22 +3,29 @@
 import ctypes
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
-from pipelines.instance import dagster_home, open_instance
+import yaml
+
+from pipelines.cluster import BROKER_VARIABLE, broker_url
+from pipelines.instance import LOCATION, dagster_home, open_instance
+from pipelines.queue.dispatcher import standing_dispatcher
+from pipelines.workers import agent_count, worker_count
 from sigmabench.errors import BadInput, PlatformFault
 from sigmabench.home import Home
 from sigmabench.records.files import write_text
 
-BROKER_VARIABLE = "SIGMABENCH_BROKER_URL"
 _GRACE_SECONDS = 20
 _PR_SET_PDEATHSIG = 1
 
@@ -26,19 +33,20 @@ _PR_SET_PDEATHSIG = 1
 def serve_ui(home: Home, host: str, port: int, read_only: bool, tell: Callable[[str], object]) -> None:
     """Serve until SIGINT, SIGTERM or SIGHUP. Only one daemon runs for a home, and none for auditors."""
     _refuse_taken_port(host, port)
-    if os.environ.get(BROKER_VARIABLE):
-        require_cluster(home)
+    check_dispatcher(home)
     _prepare(home)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     with ExitStack() as stack:
-        web = ["dagster_webserver", "-h", host, "-p", str(port), "--dagster-log-level", "warning"]
+        web = ["dagster-webserver", "-h", host, "-p", str(port), "--dagster-log-level", "warning"]
         commands = {"web server": web + ["--read-only"] * read_only}
         if not read_only and stack.enter_context(home.ledger.lease("dagster daemon", wait=False)):
-            commands["daemon"] = ["dagster._daemon", "run", "--log-level", "warning"]
+            commands["daemon"] = ["dagster-daemon", "run", "--log-level", "warning"]
         elif not read_only:
             tell("another `sigmabench ui` runs this home's daemon")
+        if not read_only:
+            stack.enter_context(standing_dispatcher(home))
         children = stack.enter_context(_children(home, commands))
         announced = False
         while not stopping.wait(0.2):
@@ -49,24 +57,30 @@ def serve_ui(home: Home, host: str, port: int, read_only: bool, tell: Callable[[
                 tell(f"serving http://{host}:{port}; stop with Ctrl-C")
 
 
+def check_dispatcher(home: Home) -> None:
+    """Refuse at the start the settings with which no work could be dispatched."""
+    worker_count()
+    agent_count()
+    if broker_url():
+        require_cluster(home)
+
+
 def require_cluster(home: Home) -> None:
     """SQLite's locks do not hold across machines, so a trial could be charged or run twice."""
-    if not os.environ.get(BROKER_VARIABLE, "").startswith(("redis://", "rediss://")):
-        raise BadInput(f"{BROKER_VARIABLE} must be the URL of a Redis server, such as redis://host:6379/0")
-    try:
-        import dagster_celery  # noqa: F401
-        from dagster_postgres import PostgresRunStorage
-    except ImportError:
-        raise BadInput("a cluster needs the `cluster` extra: pip install 'sigmabench[cluster]'") from None
+    if not re.fullmatch(r"rediss?://([^/@?#]*@)?[^/@?#]+(/\d*)?(\?.*)?", broker_url()):
+        raise BadInput(
+            f"{BROKER_VARIABLE} must be the URL of a Redis server, such as redis://host:6379/0. "
+            "A password with / or @ in it goes in SIGMABENCH_BROKER_PASSWORD."
+        )
+    if not all(map(find_spec, ("celery", "dagster_postgres"))):
+        raise BadInput("a cluster needs the `cluster` extra: pip install 'sigmabench[cluster]'")
     if home.ledger.engine.dialect.name != "postgresql":
         raise BadInput("a cluster needs its ledger on Postgres; set SIGMABENCH_LEDGER_URL")
-    with open_instance(home) as instance:
-        storage = instance.run_storage
-        if not isinstance(getattr(storage, "_storage", instance).run_storage, PostgresRunStorage):
-            raise BadInput(
-                f"{dagster_home(home) / 'dagster.yaml'}: a cluster needs Dagster's storage on Postgres; "
-                "see deploy/dagster.yaml"
-            )
+    config = dagster_home(home) / "dagster.yaml"
+    settings = yaml.safe_load(config.read_text()) or {}
+    storage = settings.get("storage", {})
+    if "postgres" not in storage and settings.get("run_storage", {}).get("class") != "PostgresRunStorage":
+        raise BadInput(f"{config}: a cluster needs Dagster's storage on Postgres; see deploy/dagster.yaml")
 
 
 def _refuse_taken_port(host: str, port: int) -> None:
@@ -100,7 +114,7 @@ def _children(home: Home, commands: dict[str, list[str]]) -> Iterator[dict[str, 
     # Dagster puts the working directory first on the import path, where any `assets` folder would win.
     location = {
         "module_name": "pipelines.definitions",
-        "location_name": "sigmabench",
+        "location_name": LOCATION,
         "working_directory": str(Path(__file__).resolve().parents[1]),
     }
     write_text(folder / "workspace.yaml", json.dumps({"load_from": [{"python_module": location}]}))
@@ -111,9 +125,9 @@ def _children(home: Home, commands: dict[str, list[str]]) -> Iterator[dict[str, 
     }
     prctl, children = ctypes.CDLL(None).prctl, {}
     try:
-        for name, command in commands.items():
+        for name, (program, *arguments) in commands.items():
             children[name] = subprocess.Popen(
-                [sys.executable, "-m", *command, "-w", "workspace.yaml"],
+                [Path(sysconfig.get_path("scripts"), program), *arguments, "-w", "workspace.yaml"],
                 cwd=folder,
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,

@@ -12,24 +12,31 @@ from sigmabench.errors import PlatformFault
 
 T = TypeVar("T")
 
-# Each sandbox may use its whole memory limit, so a large machine is not filled by default.
-_MOST_WORKERS = 4
 # Starting a worker takes seconds, which a few jobs do not repay.
 _FEWEST_JOBS = 4
 
 
 def worker_count() -> int:
-    return int(os.environ.get("SIGMABENCH_WORKERS") or min(len(os.sched_getaffinity(0)), _MOST_WORKERS))
+    # Each sandbox may use its whole memory limit, so a large machine is not filled by default.
+    return int(os.environ.get("SIGMABENCH_WORKERS") or min(len(os.sched_getaffinity(0)), 4))
+
+
+def agent_count() -> int:
+    return int(os.environ.get("SIGMABENCH_AGENTS") or 8)
+
+
+def repays_workers(jobs: int) -> bool:
+    return jobs >= _FEWEST_JOBS and worker_count() > 1
 
 
 def worker_pool(workers: int) -> ProcessPoolExecutor:
     """A pool whose processes end when their parent does, even if it is killed."""
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), initializer=follow_parent)
 
 
 def in_workers(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> Iterator[T]:
     """Call a module-level function with each tuple of arguments, and yield results as they come."""
-    if len(jobs) < _FEWEST_JOBS or worker_count() == 1:
+    if not repays_workers(len(jobs)):
         yield from (function(*job) for job in jobs)
         return
     pool = worker_pool(worker_count())
@@ -41,7 +48,7 @@ def in_workers(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> I
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

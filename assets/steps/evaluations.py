@@ -96,7 +96,6 @@ class Evaluations:
             units=self._units,
             waiting=self._waiting,
             vouched=partial(self._vouched, kind),
-            on_fault=self._pause,
             **fields,
         )
 
@@ -135,13 +134,6 @@ class Evaluations:
     def _vouched(self, kind: str, unit: str) -> Callable[[str], bool] | None:
         entry = self.context.record.evaluation(unit).result
         return partial(vouches, self.context.opened, entry, kind) if kind in entry else None
-
-    def _append(self, kind: str, unit: str, /, **data: Any) -> None:
-        run, evaluation = unit.split("/")
-        self.context.append(kind, run, evaluation=evaluation, **data)
-
-    def _pause(self, unit: str, error: Exception) -> None:
-        self._append("run_paused", unit, by="platform", fault=type(error).__name__)
 
     def _replay(self, unit: str, reader: Reader) -> Made:
         run, evaluation = unit.split("/")

@@ -5,15 +5,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tenacity import Retrying, retry_if_not_exception_type, stop_after_attempt, wait_exponential
-
 from assets.steps.graph import FRESH, Graph
 from assets.steps.seal import behind_seal
 from assets.steps.step import Made, Reader, Step, artifact_key
-from sigmabench.errors import PlatformFault, Refused, SigmabenchError
+from sigmabench.errors import Refused
 from sigmabench.records.store import ContentDiffers
-
-ATTEMPTS = 3
 
 
 def refresh(
@@ -35,31 +31,10 @@ def refresh(
         fresh = [unit for unit, state in states.items() if state is FRESH and unit not in due]
         for unit in fresh:
             graph.settle(step, unit)
-        if step.on_fault:
-            for unit in due:
-                behind_seal(graph, step, partial(_make_with_retries, graph, step, unit, on_made))
-        elif due:
+        if due:
             behind_seal(graph, step, partial(make_units, graph, step, due, on_made))
     graph.forget()
     return [unit for unit in units if unit in due or unit in fresh]
-
-
-def _make_with_retries(graph: Graph, step: Step, unit: str, on_made: Callable[[], object]) -> None:
-    attempts = Retrying(
-        stop=stop_after_attempt(ATTEMPTS),
-        wait=wait_exponential(0.25),
-        retry=retry_if_not_exception_type(Refused),
-        reraise=True,
-    )
-    try:
-        attempts(_make, graph, step, [unit], on_made)
-    except Refused:
-        raise
-    except Exception as error:
-        if step.on_fault:
-            step.on_fault(unit, error)
-        cause = error if isinstance(error, SigmabenchError) else f"{type(error).__name__}: {error}"
-        raise PlatformFault(f"{step.name} failed {ATTEMPTS} times for {unit}: {cause}") from error
 
 
 def make_units(graph: Graph, step: Step, units: list[str], on_made: Callable[[], object]) -> None:

@@ -80,8 +80,6 @@ class Step:
     settled: Callable[[Artifact], bool] = lambda artifact: True
     settle: Callable[[Artifact], None] = lambda artifact: None
     """What follows publishing, such as a ledger event. It is repeated until `settled`."""
-    on_fault: Callable[[str, Exception], None] | None = None
-    """If given, a platform fault is retried, and this is called when the retries run out."""
     frozen: bool = False
     """Whether the output is part of the frozen digest."""
     display_only: bool = False

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pipelines.api import disclosure, models
-from pipelines.api.routing import Caller, TheServer, new_router
+from pipelines.api.routing import Caller, new_router
 from pipelines.api.uploads import Uploads
 from pipelines.service import agents
 from pipelines.service.models import list_models
@@ -18,13 +18,12 @@ def list_own_models(access: Caller) -> Any:
 
 
 @router.post("/runs/{run}/agent", status_code=202, response_model=models.AgentJob)
-def start_agent_job(access: Caller, server: TheServer, run: str, asked: models.NewAgentJob) -> Any:
+def start_agent_job(access: Caller, run: str, asked: models.NewAgentJob) -> Any:
     """Queue the run's one agent job. Repeating the same request changes nothing."""
     opened = access.season_of(run)
     if asked.bundle:
         Uploads(opened, access.key.owner).get(asked.bundle)
     agents.queue_job(opened, run, asked.bundle, asked.model, own_model=True)
-    server.jobs.wake(run)
     return disclosure.own_job(opened, run)
 
 

@@ -16,6 +16,7 @@ from pipelines.api.models import ProblemDetails
 from pipelines.api.problems import MEDIA_TYPE
 from pipelines.api.quotas import JSON_BYTES, Quotas
 from pipelines.api.routing import Server
+from pipelines.queue.dispatcher import standing_dispatcher
 from sigmabench.home import Home
 
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/ProblemDetails"}}}}
@@ -26,7 +27,7 @@ def create_app(home: Home, quotas: Quotas) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with server.trials.running(), server.jobs.running():
+        with standing_dispatcher(home, quotas.agent_jobs):
             yield
 
     app = FastAPI(

@@ -17,5 +17,5 @@ class Quotas:
     bundles: int = 3000
     """Bundles stored in one season."""
     stored_mb: int = 20_000
-    agent_jobs: int = 2
-    """At work at a time, over all entrants. Each entrant has one at most."""
+    agent_jobs: int | None = None
+    """At work at a time, over all entrants, while this server is the dispatcher."""

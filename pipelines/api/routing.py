@@ -12,17 +12,13 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 
 from pipelines.api.access import Access
-from pipelines.api.backlog import Backlog
 from pipelines.api.gate import Slots
 from pipelines.api.keys import Keys
 from pipelines.api.problems import Problem
 from pipelines.api.quotas import JSON_DEPTH, Quotas
-from pipelines.api.work import evaluate_next, run_agent_job
-from pipelines.service import agents
 from pipelines.service.trials import LONGEST_KEY
 from pipelines.workers import worker_count
 from sigmabench.home import Home
-from sigmabench.records.runs import Run
 
 T = TypeVar("T")
 
@@ -30,19 +26,10 @@ T = TypeVar("T")
 class Server:
     def __init__(self, home: Home, quotas: Quotas) -> None:
         self.home, self.quotas, self.keys = home, quotas, Keys(home)
-        self.trials = Backlog(home, worker_count(), Run.waiting_trials, evaluate_next)
-        self.jobs = Backlog(home, quotas.agent_jobs, agents.due, run_agent_job)
         self.uploads = Slots(quotas.checks, "upload(s)")
         self._checks = Slots(quotas.checks, "free check(s)")
         # Threads of their own, so that slow bundles hold up no other request. One entrant never has all.
         self._sandboxes = anyio.CapacityLimiter(max(worker_count(), quotas.checks + 1))
-
-    def wake(self, run: Run) -> None:
-        """Set to work on whatever a run has waiting."""
-        if agents.due(run):
-            self.jobs.wake(run.id)
-        if run.waiting_trials():
-            self.trials.wake(run.id)
 
     async def checking(self, access: Access, work: Callable[[], T]) -> T:
         """Do work that may replay a bundle on train for free."""

@@ -10,7 +10,7 @@ from pipelines.api import disclosure, models
 from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
 from pipelines.api.starts import start_once
 from pipelines.api.uploads import Uploads
-from pipelines.service import runs, trials
+from pipelines.service import agents, runs, trials
 from sigmabench.errors import NotFound
 
 router = new_router("runs")
@@ -46,20 +46,19 @@ def pause_run(access: Caller, run: str) -> Any:
 
 
 @router.post("/runs/{run}/resume", response_model=models.Run, **_AS_GIVEN)
-def resume_run(access: Caller, server: TheServer, run: str) -> Any:
+def resume_run(access: Caller, run: str) -> Any:
     """Queue the run's unfinished trials again."""
     opened = access.season_of(run)
     if not disclosure.held_in_hidden_window(opened.run(run)):
         runs.resume_run(opened, run)
-        server.wake(opened.run(run))
     return disclosure.own_run(opened, run)
 
 
 @router.post("/runs/{run}/cancel", response_model=models.Run, **_AS_GIVEN)
-def cancel_run(access: Caller, server: TheServer, run: str) -> Any:
+def cancel_run(access: Caller, run: str) -> Any:
     """End the run for good. It still counts as an attempt."""
     runs.end_run(opened := access.season_of(run), run)
-    server.wake(opened.run(run))
+    agents.enter_ending(opened, run)
     return disclosure.own_run(opened, run)
 
 
@@ -89,8 +88,6 @@ async def submit_trial(
     trial = await server.checking(access, charge)
     if trial["trial"] is None:
         response.status_code = 200
-    else:
-        server.trials.wake(run)
     return trial
 
 

@@ -26,7 +26,7 @@ _GRACE_SECONDS = 5
 @click.option("--checks", type=_COUNT, default=Quotas.checks, help="Free checks at a time, for each entrant.")
 @click.option("--bundles", type=_COUNT, default=Quotas.bundles, help="Stored for each entrant and season.")
 @click.option("--stored-mb", type=_COUNT, default=Quotas.stored_mb, help="Their size in all, unpacked.")
-@click.option("--agent-jobs", type=_COUNT, default=Quotas.agent_jobs, help="At work at a time, in all.")
+@click.option("--agent-jobs", type=_COUNT, help="At work at a time, in all [SIGMABENCH_AGENTS].")
 @command
 def serve(
     home: Path,
@@ -35,7 +35,7 @@ def serve(
     tls_cert: Path | None,
     tls_key: Path | None,
     allow_plain_http: bool,
-    **quotas: int,
+    **quotas: Any,
 ) -> dict[str, Any]:
     """Serve the home's frozen seasons to holders of keys, until interrupted."""
     import logging
@@ -52,8 +52,10 @@ def serve(
 
     from pipelines.api.app import create_app
     from pipelines.api.problems import log
+    from pipelines.serving import check_dispatcher
     from sigmabench.home import Home
 
+    check_dispatcher(Home(home))
     config = uvicorn.Config(
         create_app(Home(home), Quotas(**quotas)),
         ssl_certfile=tls_cert,

@@ -34,7 +34,7 @@ def ui(home: Path, host: str, allow_anyone: bool, port: int, read_only: bool) ->
 
 @click.command()
 @click.option("--queue", type=click.Choice(["trials", "agents"]), default="trials", show_default=True)
-@click.option("--slots", type=click.IntRange(1), default=1, show_default=True, help="Steps run side by side.")
+@click.option("--slots", type=click.IntRange(1), default=1, show_default=True, help="Taken side by side.")
 @command
 def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
     """Work off one of a cluster's queues. It needs SIGMABENCH_BROKER_URL and SIGMABENCH_LEDGER_URL."""
@@ -45,7 +45,7 @@ def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
     from pipelines.cluster import run_worker
 
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    run_worker(queue, slots)
+    run_worker(Home(home), queue, slots)
     return {"stopped": queue}
 
 

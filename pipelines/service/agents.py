@@ -1,12 +1,16 @@
 """Agent jobs: queueing one on a run, working it off, and showing it. A run has at most one."""
 
+import time
 from dataclasses import asdict
 from typing import Any
 
+from pipelines.queue.dispatcher import LOOK_SECONDS
+from pipelines.queue.waiting import wait_for
+from pipelines.queue.work import AGENTS, lease_of
 from pipelines.service.agents_record import ENDED, QUEUED, STARTED, AgentJob, due, job_terms, outcome
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import OpenSeason
-from sigmabench.records.runs import Record, Run
+from sigmabench.records.runs import FINAL, Record, Run
 
 OWN_HARNESS_TRACK = "own-harness"
 
@@ -51,38 +55,33 @@ def _model_terms(opened: OpenSeason, run: Run, name: str | None, own: bool) -> d
     return {"endpoint": entry["name"]} | {field: entry[field] for field in ("model", "protocol", "entrant")}
 
 
-def queued(record: Record) -> list[str]:
-    return [run.id for run in record.runs.values() if due(run)]
-
-
 def working(opened: OpenSeason, run_id: str) -> bool:
-    with opened.home.ledger.lease(f"{run_id} agent at work", wait=False) as free:
+    with opened.home.ledger.lease(lease_of(run_id, AGENTS), wait=False) as free:
         return not free
 
 
-def work(opened: OpenSeason, run_id: str) -> None:
-    """Run a job that is due as a Dagster run in this process, unless another process has it."""
-    if due(opened.run(run_id)) and not working(opened, run_id):
-        from pipelines.service.agents_launch import launch_job
+def await_job(opened: OpenSeason, run_id: str, *, within_dagster: bool = False) -> dict[str, Any] | None:
+    """Wait until the run's job, if it has one, is over or paused."""
+    wait_for(opened, [run_id], lambda work: work.name != FINAL, within_dagster=within_dagster)
+    # A paused job still records the model call that is in flight.
+    while working(opened, run_id):
+        time.sleep(LOOK_SECONDS)
+    return show_job(opened, run_id) if job_terms(opened.run(run_id)) else None
 
-        launch_job(opened, opened.run(run_id), run_job)
 
-
-def run_job(opened: OpenSeason, run_id: str) -> dict[str, Any] | None:
-    """The body of the Dagster asset. Returns the job, if the run has one."""
+def run_job(opened: OpenSeason, run_id: str) -> dict[str, Any]:
+    """One attempt. The caller holds the job's lease."""
     from pipelines.service.agents_attempt import attempt
 
-    ledger = opened.home.ledger
-    # Again after letting go: whoever resumed the run meanwhile found it taken, and left.
-    while due(opened.run(run_id)):
-        with ledger.lease(f"{run_id} agent", wait=False) as got:
-            if not got:
-                break
-            # `working` takes its lease for a moment, and that must not make a worker give up.
-            with ledger.lease(f"{run_id} agent at work"):
-                if due((job := AgentJob(opened, run_id)).run):
-                    attempt(job)
-    return show_job(opened, run_id) if job_terms(opened.run(run_id)) else None
+    attempt(AgentJob(opened, run_id))
+    return show_job(opened, run_id)
+
+
+def enter_ending(opened: OpenSeason, run_id: str) -> None:
+    """For the job of a cancelled run, which should not wait for a place. One at work does this itself."""
+    with opened.home.ledger.lease(lease_of(run_id, AGENTS), wait=False) as held:
+        if held and outcome(run := opened.run(run_id)) and due(run):
+            run_job(opened, run_id)
 
 
 def show_job(opened: OpenSeason, run_id: str) -> dict[str, Any]:

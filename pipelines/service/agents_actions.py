@@ -3,13 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, StrictBool, StrictInt
 
+from pipelines.queue.dispatcher import LOOK_SECONDS
 from pipelines.service import trials
 from pipelines.service.agents_record import AgentJob
 from pipelines.service.rehearsal import try_bundle
@@ -18,7 +18,6 @@ from sandbox.agent.server import Action
 from sandbox.gateway.gateway import Gateway
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
-from sigmabench.home import Home
 from sigmabench.limits import MB
 from sigmabench.pack import Pack
 from sigmabench.settings import Settings, validated
@@ -55,11 +54,10 @@ class Actions:
         job: AgentJob,
         gateway: Gateway | None,
         deadline: float,
-        evaluator: Executor,
         hold: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self._opened, self._run_id, self._run = job.opened, job.run.id, job.run
-        self._gateway, self._deadline, self._evaluator = gateway, deadline, evaluator
+        self._gateway, self._deadline = gateway, deadline
         self._hold = hold
         kept = (event for event in job.run.events if event.kind in ("trial_charged", "bundle_rejected"))
         self._candidates: set[str] = {event.data["bundle"] for event in kept}
@@ -80,15 +78,19 @@ class Actions:
             "finish": lambda given, archive: self._finish(validated(_Finish, given, "finish"), archive),
         }
 
-    def work_off(self) -> None:
-        """Evaluate the trials that an earlier attempt left."""
-        if self._opened.run(self._run_id).waiting_trials():
-            self._evaluator.submit(_work_off, self._opened.home.root, self._run_id).result()
+    def await_trials(self) -> None:
+        """Whoever dispatched this job starts its trials too."""
+        while self._opened.run(self._run_id).waiting_trials() and not self.closed:
+            time.sleep(LOOK_SECONDS)
 
     def _task(self) -> dict[str, Any]:
         task = get_task(self._run.task)
         names = ("name", "title", "metric", "unit", "higher_is_better")
-        terms = {"description": task.briefing, "track": self._run.track, "trials": self._run.budget}
+        terms = {
+            "description": task.briefing_in(self._opened.season),
+            "track": self._run.track,
+            "trials": self._run.budget,
+        }
         return {name: getattr(task, name) for name in names} | terms
 
     def _budget(self) -> dict[str, Any]:
@@ -120,7 +122,7 @@ class Actions:
             )
             if trial["trial"] is None:
                 return trial
-            self.work_off()
+            self.await_trials()
             return self._trial(trial["trial"])
 
     def _finish(self, claim: _Finish, archive: Path | None) -> dict[str, Any]:
@@ -156,7 +158,3 @@ def _needed(archive: Path | None) -> Path:
     if archive is None:
         raise BadInput("the candidate is missing or empty")
     return archive
-
-
-def _work_off(root: Path, run_id: str) -> None:
-    trials.work_off(Home(root).season_of(run_id), run_id)

@@ -8,7 +8,6 @@ from pipelines.service import models
 from pipelines.service.agents_actions import Actions
 from pipelines.service.agents_record import ENDED, STARTED, AgentJob, outcome
 from pipelines.service.runs import end_run, run_pack
-from pipelines.workers import worker_pool
 from sandbox.agent.job import agent_running
 from sandbox.agent.server import Platform
 from sandbox.bundles import bundle_digest
@@ -37,22 +36,14 @@ def attempt(job: AgentJob) -> None:
     try:
         if not outcome(job.run):
             _act_on(job, _run(job))
-    except Exception as error:
-        _act_on(job, Stop(fault=_told(error)))
+    except _ModelUnusable as error:
+        # No further attempt would mend this.
+        _act_on(job, Stop(fault=error.args[0]))
         raise
     finally:
         run = job.opened.run(job.run.id)
         state = outcome(run) or ("paused" if run.paused or run.disqualified else "interrupted")
         job.append(ENDED, state=state, **job.figures(), **job.hashes())
-
-
-def _told(error: Exception) -> str:
-    """The entrant reads this, and other errors' messages can quote hidden data or the host's paths."""
-    return (
-        error.args[0]
-        if isinstance(error, _ModelUnusable)
-        else f"the platform failed ({type(error).__name__})"
-    )
 
 
 class _ModelUnusable(PlatformFault):
@@ -107,12 +98,10 @@ def _run(job: AgentJob) -> Stop:
     began = time.monotonic() - job.seconds
     job.append(STARTED, backend=backend)
     with ExitStack() as stack:
-        # This job is a Dagster run and so is each trial, and two cannot share a process.
-        evaluator = stack.enter_context(worker_pool(1))
         platform = Platform(gateway, limits.bundle_mb)
-        actions = Actions(job, gateway, began + job.track.agent_hours * 3600, evaluator, platform.held)
+        actions = Actions(job, gateway, began + job.track.agent_hours * 3600, platform.held)
         platform.actions = actions.table
-        actions.work_off()
+        actions.await_trials()
         if gateway:
             stack.callback(gateway.close, 0)
         with agent_running(

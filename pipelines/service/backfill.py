@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from assets.steps.graph import Graph, State
 from assets.steps.step import Step, artifact_key
 from pipelines.progress import SILENT, Progress
+from pipelines.service.amendments import finish_amendment
 from pipelines.service.building import build, evaluate_runs
+from pipelines.service.damage import HashingGraph, set_aside_altered
 from pipelines.service.runs import resume_run
 from scoring.tasks import task_name
 from sigmabench.errors import BadInput
@@ -101,8 +103,7 @@ def _fault(graph: Graph, step: Step, unit: str, state: State) -> tuple[str, str]
             return "interrupted", "it was started and has no result"
     if not state.due:
         return None
-    stored = graph.find(artifact_key(step.name, unit))
-    return "damaged" if stored is not None and not stored.whole else state.kind, state.why
+    return "damaged" if state.damaged else state.kind, state.why
 
 
 def backfill(
@@ -110,7 +111,13 @@ def backfill(
 ) -> dict[str, Any]:
     graph = Graph(opened)
     selection = selection.checked(graph)
-    items = plan(graph, selection)
+    by_hash = not selection.faults or "damaged" in selection.faults
+    if not dry_run:
+        finish_amendment(opened)
+        graph.forget()
+        if by_hash:
+            set_aside_altered(graph)
+    items = plan(HashingGraph(opened) if by_hash and dry_run else graph, selection)
     if not dry_run:
         for run in {item.unit.partition("/")[0] for item in items if item.fault == "platform"}:
             resume_run(opened, run)
@@ -142,6 +149,11 @@ def _make(graph: Graph, items: Sequence[Item], progress: Progress) -> None:
                 _make_sessions(graph, step, set(units[step.name]), progress)
         else:
             build(graph, steps.__contains__, progress)
+    # The pack links to train's files, so a repaired one must be linked again.
+    if any(item.step.window == "train" for item in items):
+        packs = [world.name("public_pack") for world in graph.worlds]
+        graph.forget()
+        build(graph, lambda step: step.name in packs, progress)
 
 
 def _make_sessions(graph: Graph, step: Step, sessions: set[str], progress: Progress) -> None:

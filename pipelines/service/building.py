@@ -1,19 +1,16 @@
 """Bringing a season's assets up to date, in as few Dagster runs as their partitions allow."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, groupby
-from pathlib import Path
-from typing import Any
 
-from assets.steps.graph import Graph, State
+from assets.steps.graph import FRESH, Graph, State
+from assets.steps.refresh import refresh
 from assets.steps.step import Step
 from pipelines.progress import SILENT, Progress
-from pipelines.workers import in_workers
-from sigmabench.errors import PlatformFault
-from sigmabench.home import Home
+from pipelines.queue.waiting import wait_for
+from pipelines.queue.work import REQUESTED, pending
+from pipelines.service.evaluating import is_current, why_waiting
 from sigmabench.records.files import write_text
-from sigmabench.records.runs import FINAL
 
 
 def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SILENT) -> int:
@@ -67,51 +64,36 @@ def evaluate_due(graph: Graph, progress: Progress = SILENT) -> list[str]:
     return due
 
 
-def evaluate_runs(graph: Graph, units: Sequence[str], progress: Progress, **options: Any) -> None:
-    """Runs side by side, each one's evaluations in turn. A fault in one run does not hold up the rest."""
-    by_run = defaultdict(list)
+def evaluate_runs(
+    graph: Graph, units: Sequence[str], progress: Progress, *, within_dagster: bool = False
+) -> dict[str, str]:
+    """Queue the evaluations and wait. Returns why some cannot be made now. One's fault holds up no other."""
+    opened, waiting = graph.opened, {}
     for unit in units:
-        by_run[unit.partition("/")[0]].append(unit)
-    jobs, faults = [(graph.opened.home.root, run, its, options) for run, its in by_run.items()], []
-    with progress.stage("evaluations", len(jobs)):
-        for run, fault in in_workers(_evaluate_run, jobs):
-            faults += [fault] if fault else []
-            progress.advance(run)
+        run, name = unit.split("/")
+        record = (now := Graph(opened, run)).record
+        if why := why_waiting(now, unit):
+            waiting[unit] = why
+        elif unit not in {work.id for work in pending(opened.name, record, record.run(run))}:
+            opened.home.ledger.append(opened.name, REQUESTED, run, evaluation=name)
+    queued = {*units} - waiting.keys()
+    try:
+        with progress.stage("evaluations", len(queued)):
+            runs = {unit.partition("/")[0] for unit in queued}
+            wanted = lambda work: work.id in queued  # noqa: E731
+            return waiting | wait_for(opened, runs, wanted, progress, within_dagster=within_dagster)
+    finally:
+        graph.forget()
+
+
+def make_for_the_ui(graph: Graph, step: Step, units: list[str]) -> list[str]:
+    """For a Dagster run that the UI launched. Its evaluations go through the queue like anyone's."""
+    if step.partitioned_by != "run" or not step.window:
+        return refresh(graph, step, units)
+    for run in graph.record.runs.values():
+        if run.paused and run.paused["by"] == "platform":
+            graph.opened.home.ledger.append(graph.opened.name, "run_resumed", run.id)
     graph.forget()
-    if faults:
-        raise PlatformFault("\n".join(faults))
-
-
-def _evaluate_run(
-    root: Path, run: str, units: Sequence[str], options: dict[str, Any]
-) -> tuple[str, str | None]:
-    try:
-        for unit in units:
-            evaluate(Graph(Home(root).season_of(run), run), unit, **options)
-    except PlatformFault as fault:
-        return run, str(fault)
-    return run, None
-
-
-def evaluate(
-    graph: Graph,
-    unit: str,
-    kinds: Sequence[str] = ("bundles", "answers", "scorecard"),
-    *,
-    force: bool = False,
-) -> None:
-    """One Dagster run that takes one evaluation from its bundle to its scorecard."""
-    from pipelines.launch import launch
-
-    steps = [
-        step for step in graph.steps.values() if step.name.endswith(tuple(kinds)) and unit in step.units()
-    ]
-    try:
-        if steps:
-            launch(graph, steps, [unit], force=force)
-    except PlatformFault as fault:
-        run = unit.partition("/")[0]
-        command = f"backfill {graph.opened.name} --run {run}" if unit.endswith(FINAL) else f"run resume {run}"
-        raise PlatformFault(
-            f"{fault}\nNothing is charged for it. Go on with `sigmabench {command}`."
-        ) from None
+    due = [unit for unit in units if not is_current(graph, unit)]
+    waiting = evaluate_runs(graph, due, SILENT, within_dagster=True)
+    return [unit for unit in units if unit not in waiting and graph.state(step, unit) is FRESH]

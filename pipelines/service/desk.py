@@ -1,7 +1,6 @@
 """An entrant's commands against a home on this machine. The remote client offers the same methods."""
 
 import shutil
-import time
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +45,11 @@ class LocalDesk:
     def resume(self, run: str) -> dict[str, Any]:
         from pipelines.service import agents
         from pipelines.service.runs import resume_run
-        from pipelines.service.trials import work_off
+        from pipelines.service.trials import await_trials
 
         resume_run(opened := self.home.season_of(run), run)
-        work_off(opened, run)
-        agents.work(opened, run)
+        await_trials(opened, run)
+        agents.await_job(opened, run)
         return self.show_run(run)
 
     def cancel(self, run: str) -> dict[str, Any]:
@@ -58,7 +57,7 @@ class LocalDesk:
         from pipelines.service.runs import end_run
 
         end_run(opened := self.home.season_of(run), run)
-        agents.work(opened, run)
+        agents.enter_ending(opened, run)
         return self.show_run(run)
 
     def submit(self, run: str, bundle: Path, key: str | None) -> dict[str, Any]:
@@ -107,7 +106,7 @@ class LocalDesk:
             raise BadInput(f"{output} exists already")
         opened = self._season(season, reread=True)
         build(Graph(opened), lambda step: step.window in (None, "train") and step.stage != "runs", Progress())
-        folder = run_pack(opened, run)
+        folder = run_pack(opened, run, by_hash=True)
         if output:
             shutil.copytree(folder, output)
         return {"season": opened.name, "data": opened.season.label, "pack": str(output or folder)}
@@ -132,10 +131,7 @@ class LocalDesk:
         opened = self.home.season_of(run)
         if resume and self.show_agent(run)["state"] == "paused":
             resume_run(opened, run)
-        agents.work(opened, run)
-        # The daemon may have taken the job first.
-        while agents.working(opened, run):
-            time.sleep(0.5)
+        agents.await_job(opened, run)
         return self.show_agent(run)
 
     def show_agent(self, run: str) -> dict[str, Any]:

@@ -1,21 +1,21 @@
 """Trials and finals. Every way in goes through here, so the budget is kept in one place."""
 
 import math
-import time
 from pathlib import Path
 from typing import Any
 
 from assets.steps.baselines import case_steps
 from assets.steps.graph import Graph
+from assets.steps.listing import timing
+from assets.steps.versions import advice, changed_terms
+from pipelines.queue.waiting import wait_for
 from pipelines.service.agents_record import job_terms
-from pipelines.service.building import evaluate
 from pipelines.service.rehearsal import check_bundle
 from pipelines.service.runs import feedback, run_pack, show_run
 from sandbox.bundles import store_bundle
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import OpenSeason
-from sigmabench.market.calendar import Calendar
 from sigmabench.pack import Pack
 from sigmabench.records.hashing import canonical
 from sigmabench.records.runs import Evaluation, Record, Run
@@ -32,7 +32,7 @@ def submit(opened: OpenSeason, run_id: str, bundle: str, key: str) -> dict[str, 
     trial = charge(opened, run_id, bundle, key)
     if trial["trial"] is None:
         return trial
-    work_off(opened, run_id, up_to=trial["trial"])
+    await_trials(opened, run_id, up_to=trial["trial"])
     return show_trial(opened, run_id, trial["trial"])
 
 
@@ -95,8 +95,14 @@ def refuse_unless_open(record: Record, run: Run) -> None:
         raise Refused(f"run {run.id} is paused; continue it with `sigmabench run resume {run.id}`")
 
 
+def _refuse_if_held(opened: OpenSeason, run: Run) -> Graph:
+    if why := changed_terms(graph := Graph(opened, run.id), get_task(run.task)):
+        raise Refused(advice(graph, why))
+    return graph
+
+
 def refuse_until_ready(opened: OpenSeason, run: Run) -> None:
-    graph = Graph(opened, run.id)
+    graph = _refuse_if_held(opened, run)
     _, baselines = case_steps(graph.world_of(run.id), get_task(run.task), "validation")
     if graph.find(baselines) is None or graph.changed_input(baselines):
         raise Refused(
@@ -125,19 +131,12 @@ def _check(opened: OpenSeason, run: Run, bundle: str) -> dict[str, Any] | None:
     return told | found | {"queries_left": run.queries_left, "bundle": bundle}
 
 
-def work_off(opened: OpenSeason, run_id: str, up_to: int | None = None) -> None:
-    """Evaluate a run's queued trials in turn. Whoever holds the run's lease does, and the others wait."""
-
-    def waiting() -> list[Evaluation]:
-        return [
-            trial for trial in opened.run(run_id).waiting_trials() if int(trial.name) <= (up_to or math.inf)
-        ]
-
-    if not waiting():
-        return
-    with opened.home.ledger.lease(f"{run_id} trials"):
-        for trial in waiting():
-            evaluate(Graph(opened, run_id), trial.id)
+def await_trials(opened: OpenSeason, run_id: str, up_to: float = math.inf) -> None:
+    waiting = wait_for(opened, [run_id], lambda work: work.name.isdecimal() and int(work.name) <= up_to)
+    for trial, why in waiting.items():
+        raise Refused(
+            f"trial {trial} stays queued, because {why}. Then run `sigmabench run resume {run_id}`."
+        )
 
 
 def show_trial(opened: OpenSeason, run_id: str, trial: int) -> dict[str, Any]:
@@ -172,19 +171,15 @@ def declare_final(
     _refuse_if_agents(run := record.run(run_id), by_agent)
     digest = _final_bundle(run, trial, bundle)
     declared = _declaration(opened, run, digest)
-    if (
-        not _repeats_final(record, run, digest, claim)
-        and bundle
-        and (rejection := _check(opened, run, bundle))
-    ):
-        return rejection
+    if not _repeats_final(record, run, digest, claim) and bundle:
+        _refuse_if_held(opened, run)
+        if rejection := _check(opened, run, bundle):
+            return rejection
     with opened.home.ledger.writing(opened.name) as chain:
         record = Record(chain.events(run_id))
         _refuse_if_agents(run := record.run(run_id), by_agent)
         if not _repeats_final(record, run, digest, claim):
-            # History can be bought and packed into a bundle, so it matters whether the window had begun.
-            ahead = time.time_ns() < Calendar(opened.season).sessions(run.window)[0].open
-            claim["timing"] = "prospective" if ahead else "retrospective"
+            claim["timing"] = timing(opened.season, record, run.window, chain.now())
             chain.append("final_declared", run_id, bundle=digest, claim=claim, **declared)
     return show_run(opened, run_id)
 

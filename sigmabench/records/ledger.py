@@ -121,7 +121,7 @@ class Chain:
 
     def _read(self, query: sa.Select[Any]) -> list[Event]:
         # Sorted here: asked for the order, SQLite walks the whole season and leaves the index of runs unused.
-        return sorted(Event(*row) for row in self.connection.execute(query))
+        return sorted(map(Event._make, self.connection.execute(query)))
 
     def holds(self, head: Head) -> bool:
         row = self.connection.execute(self._select.where(EVENTS.c.seq == head.seq)).first()
@@ -176,7 +176,7 @@ class Ledger:
     @contextmanager
     def reading(self, season: str) -> Iterator[Chain | None]:
         """The season's chain, or None where the ledger has not been made yet."""
-        seen = self._heads and self._heads.seen(season)
+        seen = self._heads.seen(season) if self._heads else None
         if not self._stored_version():
             _refuse_unless_held(None, season, seen)
             yield None
@@ -189,7 +189,7 @@ class Ledger:
     @contextmanager
     def writing(self, season: str) -> Iterator[Chain]:
         """A transaction with no other writer, so that a check and its event cannot be parted."""
-        seen = self._heads and self._heads.seen(season)
+        seen = self._heads.seen(season) if self._heads else None
         if self._stored_version() != SCHEMA.version:
             # Read first, so that a lost ledger is refused and no empty one takes its place.
             self.events(season, "")

@@ -108,14 +108,13 @@ def test_a_pause_records_the_call_in_flight_and_a_cancel_is_for_good(frozen):
     with scripted(script) as provider, ThreadPoolExecutor() as pool:
         add_model(frozen, provider)
         frozen("agent", "start", run := frozen.start(), agent, "--model", "m", "--queue")
-        assert agents.queued(opened.record()) == [run]
-        job = pool.submit(agents.run_job, opened, run)
+        job = pool.submit(agents.await_job, opened, run)
         wait_until(lambda: len(provider.requests) == 2)
-        assert agents.run_job(opened, run)["state"] == "running"
+        assert agents.show_job(opened, run)["state"] == "running"
         pause_run(opened, run)
         wait_until((opened.folder / "agents" / run / "output-1.txt").exists)
         go.set()
-        assert (job.result()["state"], agents.queued(opened.record())) == ("paused", [])
+        assert (job.result()["state"], agents.due(opened.run(run))) == ("paused", False)
 
         pool.submit(
             lambda: (wait_until((opened.folder / "agents" / run / "work/done").exists), end_run(opened, run))

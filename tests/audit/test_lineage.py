@@ -11,6 +11,7 @@ import pytest
 
 from assets.factory import step_asset
 from assets.steps.graph import Graph
+from assets.steps.refresh import refresh
 from assets.steps.step import Reader, artifact_key
 from sigmabench.home import Home
 from tests.support.seasons import CLAIM, Bench, write_bundle
@@ -55,7 +56,7 @@ def unread_edges(season):
     drawn = {
         key.path[-1]: {dep.path[-1] for dep in deps}
         for step in graph.steps.values()
-        for key, deps in step_asset(graph, step).asset_deps.items()
+        for key, deps in step_asset(graph, step, refresh).asset_deps.items()
     }
     vendor = {file.path: file.name for world in graph.worlds for file in world.files}
     read = defaultdict(set)

@@ -38,7 +38,7 @@ def test_the_timeline_and_the_replay_keep_the_seal(bench):
     def kinds():
         return [event["kind"] for event in bench("audit", "timeline", "tiny-E1-1")]
 
-    evaluation = ["evaluation_started", "evaluation_scored"]
+    evaluation = ["attempt_started", "evaluation_started", "evaluation_scored"]
     closed = ["season_frozen", "run_started", "trial_charged", *evaluation, "final_declared", "window_closed"]
     assert kinds() == [*closed, *evaluation, "window_released"]
     assert "entrant: <script>" in bench.invoke("audit", "timeline", "tiny-E1-1").stdout

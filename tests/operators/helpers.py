@@ -7,6 +7,7 @@ from assets.steps.graph import Graph
 from pipelines.definitions import home_definitions
 from pipelines.instance import open_instance
 from pipelines.launch import QUIET
+from pipelines.queue.work import ATTEMPT_STARTED, REQUEST_ENDED, REQUESTED
 from pipelines.service import trials
 from sigmabench.home import Home
 from tests.support.seasons import write_bundle
@@ -31,7 +32,10 @@ def resend_day(bench, window="validation"):
 
 
 def kinds(bench, run=None):
-    return [event.kind for event in bench.opened.home.ledger.events("tiny", run) if event.run or not run]
+    """Without the queue's own events."""
+    events = bench.opened.home.ledger.events("tiny", run)
+    own = (ATTEMPT_STARTED, REQUESTED, REQUEST_ENDED)
+    return [event.kind for event in events if (event.run or not run) and event.kind not in own]
 
 
 def contents(bench):
@@ -46,13 +50,11 @@ class Daemon:
         self.definitions = home_definitions(Home(bench.home))
         self.instance = open_instance(Home(bench.home))
 
-    def tick(self, sensor="tiny_evaluations"):
+    def tick(self, sensor="queue"):
         context = dg.build_sensor_context(
             self.instance, instance_ref=self.instance.get_ref(), definitions=self.definitions
         )
         data = self.definitions.resolve_sensor_def(sensor).evaluate_tick(context)
-        for request in data.dynamic_partitions_requests or ():
-            self.instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)
         return list(data.run_requests or ())
 
     def materialize(self, keys, partition=None, tags=None, checks=()):
@@ -60,13 +62,3 @@ class Daemon:
             asset_selection=set(keys), asset_check_selection=set(checks)
         )
         return job.execute_in_process(QUIET, self.instance, partition, tags=tags)
-
-    def work_off(self):
-        """Tick until nothing is asked for. Returns the last asset of each Dagster run."""
-        done = []
-        while requests := self.tick():
-            assert len(done) < 20, "the sensor loops"
-            for request in requests:
-                self.materialize(request.asset_selection, request.partition_key, request.tags)
-                done.append(request.asset_selection[-1].path[-1])
-        return done

@@ -8,8 +8,8 @@ from assets.staleness import CHECK
 from assets.steps.graph import Graph
 from pipelines.definitions import home_definitions
 from sigmabench.home import Home
-from tests.operators.helpers import Daemon, kinds, queue_trial, resend_day
-from tests.support.seasons import CLAIM
+from tests.operators.helpers import Daemon, kinds, resend_day
+from tests.support.seasons import CLAIM, write_bundle
 
 SNAPSHOT = Path(__file__).with_name("graph.txt")
 
@@ -66,17 +66,14 @@ def test_a_season_that_no_longer_loads_leaves_the_others(frozen, recwarn):
 
 def test_materializing_everything_before_the_close_evaluates_nothing_on_the_test(frozen):
     run = frozen.start()
-    queue_trial(frozen, run)
+    frozen("submit", run, write_bundle(frozen.folder / "constant"))
     daemon = Daemon(frozen)
-    daemon.work_off()
     frozen("final", run, 1, *CLAIM)
     steps = Graph(frozen.opened).steps.values()
-    force = {"sigmabench/force": "yes"}
     # One at a time, so that no asset is spared by an upstream one that was skipped.
     for step in (step for step in steps if step.task != "H1" and step.partitioned_by != "session"):
         partition = run if step.partitioned_by else None
-        tags = force if step.window == "test" else None
-        assert daemon.materialize([dg.AssetKey(["tiny", step.name])], partition, tags).success
+        assert daemon.materialize([dg.AssetKey(["tiny", step.name])], partition).success
     assert [key for key in frozen.opened.store.keys() if "_test_" in key or key == "leaderboard"] == []  # noqa: SIM118
     assert kinds(frozen, run).count("evaluation_started") == 1
     assert frozen.opened.run(run).final.state == "queued"

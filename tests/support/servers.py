@@ -94,12 +94,13 @@ def postgres():
 
 
 @contextmanager
-def redis():
-    """The URL of an empty Redis."""
-    port = free_port()
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""]
+def redis(*options, port=None, tls=False):
+    """The URL of an empty Redis, and its process."""
+    port = port or free_port()
+    ports = ["--port", 0, "--tls-port", port, "--tls-auth-clients", "no"] if tls else ["--port", port]
+    command = [program("redis-server"), "--bind", "127.0.0.1", *ports, "--save", "", *options]
     with (
         tempfile.TemporaryDirectory() as folder,
-        running(command, Path(folder, "log"), ready=lambda: listening(port), cwd=folder),
+        running(command, Path(folder, "log"), ready=lambda: listening(port), cwd=folder) as process,
     ):
-        yield f"redis://127.0.0.1:{port}/0"
+        yield f"redis{'s' * tls}://127.0.0.1:{port}/0", process

@@ -1,0 +1,82 @@
+"""An attempt at some work, and the retry policy: three attempts, counted in the ledger, then a pause."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from assets.steps.graph import Graph
+from pipelines.queue.work import AGENTS, ATTEMPT_STARTED, ORGANIZER, REQUEST_ENDED, Work, pending
+from pipelines.service import evaluating
+from sigmabench.errors import PlatformFault, Refused, SigmabenchError
+from sigmabench.home import Home
+from sigmabench.records.files import write_text
+from sigmabench.records.runs import Record
+
+MOST_ATTEMPTS = 3
+_FIRST_DELAY_SECONDS = 0.5
+
+
+def why_waiting(home: Home, work: Work) -> str | None:
+    if work.queue == AGENTS:
+        return None
+    try:
+        return evaluating.why_waiting(Graph(home.season(work.season), work.run), work.id)
+    except Exception as error:
+        # A fault is left for an attempt to meet, so that it is counted and told.
+        return str(error) if isinstance(error, Refused) else None
+
+
+@contextmanager
+def claim(home: Home, season: str, run: str, name: str, lease: str) -> Iterator[Work | None]:
+    """Hold the work against all others and enter an attempt. Yields None if it is taken or no longer due."""
+    with home.ledger.lease(lease, wait=False) as held:
+        with home.ledger.writing(season) as chain:
+            record = Record(chain.events(run))
+            work = next(
+                (w for w in pending(season, record, record.run(run)) if held and w.name == name), None
+            )
+            if work and work.attempts < MOST_ATTEMPTS:
+                chain.append(ATTEMPT_STARTED, run, work=name, turn=work.turn)
+        if work and work.attempts >= MOST_ATTEMPTS:
+            _give_up(home, work, PlatformFault("its process was lost"))
+            work = None
+        yield work
+
+
+def attempt(root: Path, work: Work) -> None:
+    """Do claimed work as a Dagster run in this process."""
+    from pipelines.launch import launch_agent_job
+
+    home = Home(root)
+    try:
+        graph = Graph(home.season(work.season), work.run)
+        if work.queue == AGENTS:
+            launch_agent_job(graph, work.run)
+        else:
+            evaluating.evaluate(graph, work.id)
+        if work.requested:
+            home.ledger.append(work.season, REQUEST_ENDED, work.run, evaluation=work.name)
+    except Exception as error:
+        paused = Record(home.ledger.events(work.season, work.run)).run(work.run).paused
+        if paused or isinstance(error, Refused) or work.attempts + 1 >= MOST_ATTEMPTS:
+            _give_up(home, work, error)
+        else:
+            time.sleep(_FIRST_DELAY_SECONDS * 4**work.attempts)
+
+
+def fault_file(home: Home, work: Work) -> Path:
+    """Why the work was given up. The words can name paths, so they are kept out of the ledger."""
+    return home.folder(work.season) / "faults" / f"{work.run}-{work.name}-{work.since}.txt"
+
+
+def _give_up(home: Home, work: Work, error: Exception) -> None:
+    cause = str(error) if isinstance(error, SigmabenchError) else f"{type(error).__name__}: {error}"
+    write_text(fault_file(home, work), cause)
+    with home.ledger.writing(work.season) as chain:
+        # What the rules refuse is left until it is requested again. An entrant must see why a trial waits.
+        if work.turn == ORGANIZER and isinstance(error, Refused):
+            chain.append(REQUEST_ENDED, work.run, evaluation=work.name)
+        elif not Record(chain.events(work.run)).run(work.run).paused:
+            which = {} if work.queue == AGENTS else {"evaluation": work.name}
+            chain.append("run_paused", work.run, by="platform", fault=type(error).__name__, **which)

@@ -1,0 +1,74 @@
+"""Workers on this machine. They are started as needed and then kept, as a start takes seconds."""
+
+import multiprocessing
+import signal
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection, wait
+
+from pipelines.queue.attempts import attempt, claim
+from pipelines.queue.work import AGENTS, TRIALS, Work
+from pipelines.workers import agent_count, follow_parent, worker_count
+from sigmabench.home import Home
+
+
+class LocalWorkers:
+    """With `in_process`, evaluations are made by the caller itself, one at each `wait`."""
+
+    def __init__(self, home: Home, agent_jobs: int | None, in_process: bool) -> None:
+        self.places: dict[str, float] = {TRIALS: worker_count(), AGENTS: agent_jobs or agent_count()}
+        self._home, self._in_process = home, in_process
+        self._here: tuple[Work, ExitStack] | None = None
+        self._processes: dict[Connection, multiprocessing.process.BaseProcess] = {}
+        self.busy: dict[Connection, ExitStack] = {}
+
+    def start(self, work: Work) -> bool:
+        """Returns whether there was room."""
+        if (here := self._in_process and work.queue == TRIALS) and self._here:
+            return False
+        held = ExitStack()
+        if not (claimed := held.enter_context(claim(self._home, *work[:3], work.lease))):
+            held.close()
+        elif here:
+            self._here = claimed, held
+        else:
+            self.busy[pipe := self._idle_worker()] = held
+            pipe.send((self._home.root, claimed))
+        return True
+
+    def wait(self, seconds: float) -> None:
+        if self._here:
+            (work, held), self._here, seconds = self._here, None, 0
+            with held:
+                attempt(self._home.root, work)
+        for pipe in wait(list(self._processes), seconds):
+            assert isinstance(pipe, Connection)
+            try:
+                pipe.recv()
+            except (EOFError, OSError):
+                self._processes.pop(pipe).join()
+            self.busy.pop(pipe, ExitStack()).close()
+
+    def close(self) -> None:
+        for pipe, process in self._processes.items():
+            process.kill()
+            process.join()
+            self.busy.pop(pipe, ExitStack()).close()
+
+    def _idle_worker(self) -> Connection:
+        if idle := self._processes.keys() - self.busy.keys():
+            return idle.pop()
+        ours, theirs = multiprocessing.Pipe()
+        with theirs:
+            (process := multiprocessing.get_context("spawn").Process(target=_work, args=[theirs])).start()
+        self._processes[ours] = process
+        return ours
+
+
+def _work(pipe: Connection) -> None:
+    follow_parent()
+    # Ctrl-C reaches the whole group, and is the parent's to act on.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    with suppress(EOFError):
+        while True:
+            attempt(*pipe.recv())
+            pipe.send(None)

@@ -1,0 +1,70 @@
+"""The work that the ledger holds for a run."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from pipelines.service.agents_record import QUEUED, due
+from sigmabench.records.runs import FINAL, Record, Run
+
+ATTEMPT_STARTED, REQUESTED, REQUEST_ENDED = "attempt_started", "evaluation_requested", "request_ended"
+TRIALS, AGENTS = "trials", "agents"
+AGENT_JOB = "agent"
+# Finals and repairs share one turn, so that thousands of them hold up no entrant.
+ORGANIZER = ""
+
+
+class Work(NamedTuple):
+    season: str
+    run: str
+    name: str
+    """A trial's number, `FINAL` or `AGENT_JOB`."""
+    turn: str
+    """The entrant whose turn it takes."""
+    since: int
+    """When it was asked for, or its run last resumed."""
+    attempts: int
+    requested: bool = False
+    """Whether an operator asked for it, as for an evaluation whose stored results are stale or lost."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.run}/{self.name}"
+
+    @property
+    def queue(self) -> str:
+        return AGENTS if self.name == AGENT_JOB else TRIALS
+
+    @property
+    def lease(self) -> str:
+        return lease_of(self.run, self.queue)
+
+
+def lease_of(run: str, queue: str) -> str:
+    """Held during an attempt. A run's evaluations share it, so they go one at a time."""
+    return f"{run} {queue}"
+
+
+def pending(season: str, record: Record, run: Run) -> list[Work]:
+    """All that the ledger asks for and allows, a run's trials in their order."""
+    asked, requested, attempts = dict[str, int](), set[str](), Counter[str]()
+    for event in run.events:
+        data = event.data
+        if event.kind in ("trial_charged", "final_declared", QUEUED):
+            asked[AGENT_JOB if event.kind == QUEUED else str(data.get("trial", FINAL))] = event.ts
+        elif event.kind == REQUESTED:
+            requested.add(name := data["evaluation"])
+            asked[name], attempts[name] = event.ts, 0
+        elif event.kind == REQUEST_ENDED:
+            asked.pop(data["evaluation"], None)
+        elif event.kind == ATTEMPT_STARTED:
+            attempts[data["work"]] += 1
+        elif event.kind == "run_resumed":
+            asked, attempts = dict.fromkeys(asked, event.ts), Counter()
+    final = [FINAL] if run.final and run.final.unfinished and run.window in record.closed else []
+    own = [trial.name for trial in run.waiting_trials()] + [AGENT_JOB] * due(run)
+    turns = dict.fromkeys(own, run.entrant.casefold()) | dict.fromkeys([*final, *requested], ORGANIZER)
+    return [
+        Work(season, run.id, name, turn, asked[name], attempts[name], name in requested)
+        for name, turn in turns.items()
+        if name in asked and not run.paused
+    ]
