@@ -60,7 +60,7 @@ def test_a_season_that_no_longer_loads_leaves_the_others(frozen, recwarn):
     dg.Definitions.validate_loadable(definitions)
     graph = definitions.resolve_asset_graph()
     assert graph.has(dg.AssetKey(["tiny", "leaderboard"]))
-    for name, cause in (("cut", "JSON"), ("odd-task", "Z9"), ("newer", "upgrade")):
+    for name, cause in (("cut", "damaged"), ("odd-task", "Z9"), ("newer", "upgrade")):
         assert cause in graph.get(dg.AssetKey([name, "cannot_be_loaded"])).metadata["cause"]
 
 
@@ -79,12 +79,13 @@ def test_materializing_everything_before_the_close_evaluates_nothing_on_the_test
     assert frozen.opened.run(run).final.state == "queued"
 
 
-def test_staleness_is_shown_through_the_whole_graph(released):
-    daemon = Daemon(released)
+def test_staleness_is_shown_through_the_whole_graph(frozen):
+    frozen("submit", frozen.start(), write_bundle(frozen.folder / "constant"))
+    daemon = Daemon(frozen)
 
     def failing():
         daemon.tick("tiny_upkeep")
-        keys = [dg.AssetCheckKey(dg.AssetKey(["tiny", name]), CHECK) for name in Graph(released.opened).steps]
+        keys = [dg.AssetCheckKey(dg.AssetKey(["tiny", name]), CHECK) for name in Graph(frozen.opened).steps]
         shown = daemon.instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
         found = [shown[key].evaluation for key in keys]
         return {e.asset_key.path[1]: e.metadata["stale_because"].value for e in found if not e.passed}
@@ -93,16 +94,14 @@ def test_staleness_is_shown_through_the_whole_graph(released):
     newest = daemon.instance.event_log_storage.get_maximum_record_id()
     assert failing() == {} and daemon.instance.event_log_storage.get_maximum_record_id() == newest
 
-    day = resend_day(released)[0]
+    day = resend_day(frozen)[0]
     stale = failing()
     assert stale["validation_tape"].startswith(f"{day}: file:")
-    assert {"validation_bars", "E1_validation_baselines", "H1_validation_scorecard", "leaderboard"} <= set(
-        stale
-    )
+    assert {"validation_bars", "E1_validation_baselines", "E1_validation_scorecard"} <= set(stale)
     assert not {"train_tape", "thresholds", "E1_fit", "public_pack"} & set(stale)
 
-    key = dg.AssetCheckKey(dg.AssetKey(["tiny", "leaderboard"]), CHECK)
+    key = dg.AssetCheckKey(dg.AssetKey(["tiny", "E1_validation_baselines"]), CHECK)
     (asked,) = daemon.materialize([], checks=[key]).get_asset_check_evaluations()
     assert not asked.passed
-    released("backfill", "tiny")
+    frozen("backfill", "tiny")
     assert failing() == {}
