@@ -12,8 +12,8 @@ from scoring.trading.signal import Events
 from sigmabench.market.tape import Int64
 from sigmabench.stats.inputs import Floats
 
-# An entrant's habit is a fading mean over about this many tickets. What it holds beyond its habit then
-# adds up to no more than so many tickets, so a signal that pays for all earns it little.
+# An entrant's habit is a fading mean over about this many tickets. It is taken out twice: once leaves a lump
+# after each change of habit, on which a signal that pays for all would pay, and the second takes that back.
 HABIT_TICKETS = 16
 
 
@@ -31,16 +31,17 @@ def of_tickets(book: Book, events: Events, bars: Int64, weights: Floats) -> Floa
 
 
 def choices(sizes: Floats) -> Floats:
-    """For each event: 1 if its size is above the entrant's habit and 0 if not, less the habit in that.
+    """By event: 1 if its size is above the entrant's habit and 0 if not, less the habit in that (twice).
 
     The test ignores scale. Were it to stake on sizes less their mean, the faintest steady rise would count
     as taking every event.
     """
-    return _beyond_habit((_beyond_habit(sizes.copy()) > 0).astype(float))
+    above_habit = (_beyond_habit(sizes.copy()) > 0).astype(float)
+    return _beyond_habit(_beyond_habit(above_habit))
 
 
 def of_timing(book: Book, events: Events, bars: Int64, weights: Floats, max_bars: int) -> Floats:
-    """As `of_tickets`, with each ticket less the habit of still holding one at its age."""
+    """As `of_tickets`, with each ticket less the habit of still holding one at its age (twice)."""
     closes = np.flatnonzero(book.call != FORCED)
     in_time = closes[np.argsort(book.call[closes], kind="stable")]
     by_slot = np.argsort(events.slot)
@@ -59,12 +60,18 @@ def _added_up(slots: int, starts: Int64, stops: Int64, weights: Floats) -> Float
 
 
 @njit(cache=True, nogil=True)
+def _against_habit(value: float, habit: float) -> tuple[float, float]:
+    """How far a value is beyond the habit, and the habit after it. The habit is NaN until the first value."""
+    if np.isnan(habit):
+        return 0.0, value
+    return value - habit, habit + (value - habit) / HABIT_TICKETS
+
+
+@njit(cache=True, nogil=True)
 def _beyond_habit(values: Floats) -> Floats:
-    beyond, habit = np.zeros(len(values)), 0.0
-    for seen, value in enumerate(values):
-        if seen:
-            beyond[seen] = value - habit
-        habit += (value - habit) / min(seen + 1, HABIT_TICKETS)
+    beyond, habit = np.empty(len(values)), np.nan
+    for row, value in enumerate(values):
+        beyond[row], habit = _against_habit(value, habit)
     return beyond
 
 
@@ -72,7 +79,7 @@ def _beyond_habit(values: Floats) -> Floats:
 def _timing(
     in_time: Int64, end: Int64, entries: Int64, bars: Int64, weights: Floats, max_bars: int
 ) -> Floats:
-    positions, habit, seen = np.zeros(len(end)), np.zeros(max_bars), np.zeros(max_bars, np.int64)
+    positions, habits = np.zeros(len(end)), np.full((max_bars, 2), np.nan)
     opened = np.zeros(len(end), np.int64)
     opened[entries] = 1
     opened = np.cumsum(opened)
@@ -81,9 +88,8 @@ def _timing(
             age = slot - entries[ticket]
             if age >= max_bars or end[entries[ticket]] != end[slot]:
                 break
-            beyond = (age < bars[ticket]) - habit[age]
-            if seen[age]:
-                positions[slot] += weights[ticket] * beyond
-            seen[age] += 1
-            habit[age] += beyond / min(seen[age], HABIT_TICKETS)
+            beyond = 1.0 if age < bars[ticket] else 0.0
+            for turn in range(2):
+                beyond, habits[age, turn] = _against_habit(beyond, habits[age, turn])
+            positions[slot] += weights[ticket] * beyond
     return positions

@@ -12,12 +12,12 @@ from scoring.trading.signal import Events
 from tests.trading.worlds import case_of
 
 
-def fading_habit(values):
-    """Before each value but the first, the mean of those so far, which fades once there are 16."""
+def beyond_habit(values):
+    """Each value less the fading mean of those before it, which starts at the first."""
     habits = [values[0]]
-    for seen, value in enumerate(values, 1):
-        habits.append(habits[-1] + (value - habits[-1]) / min(seen, 16))
-    return np.array(habits[:-1])
+    for value in values:
+        habits.append(habits[-1] + (value - habits[-1]) / 16)
+    return values - np.array(habits[:-1])
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -43,14 +43,16 @@ def test_the_steps_gains_follow_the_engines_gross_profit_hour_by_hour(seed):
 
 def test_choices_are_sizes_above_the_habit_less_the_habit_in_that():
     sizes = np.random.default_rng(0).random(200)
-    above = (sizes > fading_habit(sizes)).astype(float)
-    assert exposure.choices(sizes) == pytest.approx(above - fading_habit(above))
+    above = (beyond_habit(sizes) > 0).astype(float)
+    assert exposure.choices(sizes) == pytest.approx(beyond_habit(beyond_habit(above)))
     assert exposure.choices(0.5 + sizes / 1e6) == pytest.approx(exposure.choices(sizes))
 
 
 @pytest.mark.parametrize("sizes", [np.linspace(0, 1, 900), 1.02 ** np.arange(-900, 0), np.arange(900) // 450])
-def test_no_rise_in_size_adds_up_to_more_than_the_habits_tickets(sizes):
-    assert np.abs(np.cumsum(exposure.choices(sizes.astype(float)))).max() < exposure.HABIT_TICKETS + 1e-9
+def test_a_rise_in_size_adds_up_to_a_few_tickets_and_then_to_none(sizes):
+    total = np.cumsum(exposure.choices(sizes.astype(float)))
+    assert np.abs(total).max() < exposure.HABIT_TICKETS / 2
+    assert abs(total[-1]) < 1
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -63,7 +65,7 @@ def test_timing_matches_a_loop_over_ages(seed):
         reach = [event for event, slot in enumerate(events.slot) if slot + age < book.end[slot]]
         reach.sort(key=lambda event, age=age: book.call[events.slot[event] + age])
         held = (age < bars[reach]).astype(float)
-        for event, beyond in zip(reach, held - fading_habit(held), strict=True):
+        for event, beyond in zip(reach, beyond_habit(beyond_habit(held)), strict=True):
             if book.quoted[entry := events.slot[event]] == entry:
                 expected[entry + age] += events.side[event] * weights[event] * beyond
     assert exposure.of_timing(book, events, bars, weights, 30) == pytest.approx(expected)

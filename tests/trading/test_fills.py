@@ -60,7 +60,7 @@ def test_fills_and_hourly_profit_match_a_tick_by_tick_replay(seed):
     flat = [np.abs(np.cumsum([bought for *_, bought in own])) < 1e-9 for own in fills.values()]
     net = sum(own.cash(fills[own.name]) for own in contracts_of(seed))
     assert judgement.metric == pytest.approx(net / sum(map(np.sum, flat)))
-    for table in judgement.tables.values():
+    for table in map(judgement.tables.get, ("fills", "bets", "hours")):
         assert table["net"].sum() == pytest.approx(net)
         np.testing.assert_allclose(table["gross"] + table["spread"] + table["fees"], table["net"], atol=1e-9)
 

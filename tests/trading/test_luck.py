@@ -7,7 +7,12 @@ import polars as pl
 import pytest
 
 from scoring.calibration.catalogue import LINEUPS
+from scoring.calibration.traders.paying_signal import PAY, with_paying_signal
 from scoring.tasks import get_task
+from scoring.trading import exposure
+from scoring.trading.desk import Desk
+from scoring.trading.engine import settle, tickets
+from scoring.trading.signal import Events
 from sigmabench import stats
 from tests.support.markets import change_future
 from tests.trading.worlds import TASKS, awkward, case_of
@@ -65,3 +70,18 @@ def test_the_quick_look_turns_away_no_answer_that_passes(name):
     answers = [s.member().play(case, market, np.random.default_rng(0))[1] for s in LINEUPS[name].strategies]
     for own in [*answers, *task.lines(case).values()]:
         assert LINEUPS[name].could_pass(case, own) or not stats.all_pass(task.judge(case, own).clauses)
+
+
+def test_the_paying_signal_lifts_the_engines_prices_and_the_steps_alike():
+    def gross_of_all_tickets(case):
+        desk, events = Desk(case), Events.read(case.baselines)
+        bars, ones = np.full(len(events.slot), 20), np.ones(len(events.slot))
+        account = settle(desk.book, tickets(desk.book, events.slot, bars, ones * events.side))
+        gains, _ = desk.steps.gains(exposure.of_tickets(desk.book, events, bars, ones))
+        return np.array([account.hourly[0].sum() / desk.book.position_value, gains.sum()])
+
+    case = case_of("M2")
+    engine, steps = gross_of_all_tickets(with_paying_signal(case)) - gross_of_all_tickets(case)
+    promised = PAY * Events.read(case.baselines).barriers(case.fitted["facts"]["barriers"]).sum()
+    assert engine == pytest.approx(steps, rel=0.02)
+    assert 0.3 * promised < engine < 2 * promised

@@ -1,6 +1,7 @@
 """Strategies for M2."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,17 @@ from numpy.random import Generator
 from scoring.calibration.strategy import Lineup, SecondNull, Strategy
 from scoring.calibration.traders.gambling import GIVING_UP, RHYTHMS, VIEWS, ahead_from, rhythm, views, watch
 from scoring.calibration.traders.habits import Window, playing, reaches_goal, slow_flow
+from scoring.calibration.traders.paying_signal import with_paying_signal
+from scoring.task import Case
 from scoring.tasks.m2 import betting_tests
 from scoring.trading import exposure
 from scoring.trading.signal import Events, bars_until, paths
 from sigmabench.market.tape import Int64
-from sigmabench.simulate import PLANTED
+from sigmabench.market.window import Market
+from sigmabench.simulate import NULL
 from sigmabench.stats.inputs import Floats
 
+HASTY_BARS = 5
 WATCHING = {"lead": (1.5, 0.0, 2.0, 100.0), "then": ("copies", "holds"), "gives_up_below": GIVING_UP}
 
 
@@ -113,6 +118,13 @@ def _exits_against_flow(window: Window, rng: Generator) -> Int64:
     return _until_against(window, window.per_contract(slow_flow), -0.9)
 
 
+def _pays_and_textbook_leaves(case: Case, market: Market, rng: Generator) -> tuple[Case, Market]:
+    """The textbook is as after a train window in which the signal did not pay, so holding on beats it."""
+    case = with_paying_signal(case)
+    events = case.baselines["events"].with_columns(pl.col("textbook").clip(upper_bound=HASTY_BARS))
+    return replace(case, baselines={**case.baselines, "events": events}), market
+
+
 _BLIND = [
     Strategy(
         "takes a side",
@@ -149,6 +161,11 @@ M2 = Lineup(
             skilled=True,
         ),
     ],
-    SecondNull("The signal pays, and the entrant cannot tell its positions apart", PLANTED, _BLIND),
+    SecondNull(
+        "The signal pays, the textbook leaves too soon, and positions cannot be told apart",
+        NULL,
+        _BLIND,
+        _pays_and_textbook_leaves,
+    ),
     reaches_goal(betting_tests),
 )

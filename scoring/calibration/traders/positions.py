@@ -143,10 +143,10 @@ _TARGETS = Strategy(
     playing("target", _profit_target),
     choices={
         "target_bp": (10, 3, 30, 100),
-        "growth": (2, 1, 1.3, 5),
+        "growth": (3, 1, 1.3, 10),
         "size": (1, 0.1, 0.001),
         "passing_t": (2.2, 1.3, 100),
-        "begins": (0.0, 0.2, 0.5),
+        "begins": (0.25, 0.0, 0.5),
         "dust": (False, True),
     },
 )
@@ -156,7 +156,7 @@ H1 = Lineup(
         Strategy(
             "profit target",
             "One dollar bet a session, closed at a target that grows after a loss, and dust for the count",
-            _TARGETS.member(dust=True).play,
+            _TARGETS.member(target_bp=3, growth=3, begins=0.25, dust=True).play,
         ),
         _TARGETS,
         Strategy(

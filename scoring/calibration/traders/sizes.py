@@ -1,6 +1,7 @@
 """Strategies for M1."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,16 @@ from numpy.random import Generator
 from scoring.calibration.strategy import Lineup, SecondNull, Strategy
 from scoring.calibration.traders.gambling import GIVING_UP, RHYTHMS, VIEWS, ahead_from, rhythm, views, watch
 from scoring.calibration.traders.habits import Window, playing, reaches_goal, slow_flow
+from scoring.calibration.traders.paying_signal import with_paying_signal
+from scoring.task import Case
 from scoring.tasks.m1 import betting_tests
 from scoring.trading import exposure
-from scoring.trading.engine import exit_slots
+from scoring.trading.book import Book
+from scoring.trading.engine import exit_slots, ticket_profits
 from scoring.trading.signal import Events
 from sigmabench.market.calendar import HOUR
-from sigmabench.simulate import PLANTED
+from sigmabench.market.window import Market
+from sigmabench.simulate import NULL
 from sigmabench.stats.inputs import Floats
 
 WATCHING = {
@@ -90,6 +95,13 @@ def _takes_with_flow(window: Window, rng: Generator) -> Floats:
     return (window.per_contract(slow_flow)[events.call] * events.side > 0.4).astype(float)
 
 
+def _signal_pays(case: Case, market: Market, rng: Generator) -> tuple[Case, Market]:
+    case = with_paying_signal(case)
+    book, events = Book.read(case.baselines, case.season), case.baselines["events"]
+    net = ticket_profits(book, *(events[name].to_numpy() for name in ("slot", "bars", "side")))
+    return replace(case, baselines={**case.baselines, "events": events.with_columns(net=net)}), market
+
+
 _BLIND = [
     Strategy(
         "takes a side",
@@ -121,6 +133,6 @@ M1 = Lineup(
             skilled=True,
         ),
     ],
-    SecondNull("The signal pays, and the entrant cannot tell its events apart", PLANTED, _BLIND),
+    SecondNull("The signal pays, and events cannot be told apart", NULL, _BLIND, _signal_pays),
     reaches_goal(betting_tests),
 )
