@@ -1,4 +1,4 @@
-"""A whole calibration: the search for the luckiest entrants, their rates on fresh worlds, and power."""
+"""A whole calibration: power, the search for the luckiest entrants, and their rates on fresh worlds."""
 
 import itertools
 from collections import defaultdict
@@ -60,11 +60,11 @@ class Player:
 def calibrate(home_root: Path, plan: Plan, spread: Spread = in_turn) -> list[Measurement]:
     """Measure and store the pass rates of the plan's tasks."""
     player, tasks = Player(home_root, plan, spread), list(plan.season.tasks)
+    planted = [experiment for task in tasks for experiment in plan.planted(task)]
+    player.play("Planted worlds", planted)
     searches = _search(player, plan, [null for task in tasks for null in plan.nulls(task)])
     fresh = {plan.fresh(null, _finalists(null, search)): search for null, search in searches}
     player.play("Fresh null worlds", list(fresh))
-    planted = [experiment for task in tasks for experiment in plan.planted(task)]
-    player.play("Planted worlds", planted)
 
     rows = [row for experiment, search in fresh.items() for row in _luck(player, plan, experiment, search)]
     rows += [row for experiment in planted for row in _power(player, experiment)]
