@@ -21,10 +21,6 @@ FLOW_BARS = 50
 PACE_BARS = 2
 
 
-def _textbook(case: Case) -> Floats:
-    return case.baselines["textbook"].to_numpy(writable=True)
-
-
 def _variance_terms(case: Case, market: Market) -> tuple[Floats, Floats]:
     """The usual variance of each coming hour, and the regressors of its logarithm."""
     clock, closes = Clock.of(market), market.calls["close_ts"].to_numpy()
@@ -40,7 +36,9 @@ def _variance_terms(case: Case, market: Market) -> tuple[Floats, Floats]:
 
     releases = np.array([time for time, _ in market.calendar.releases])
     coming = releases.searchsorted(closes + HOUR, side="right") > releases.searchsorted(closes, side="right")
-    return usual, np.array([np.log(_textbook(case)[:, 0] / usual), -np.log(slowness), coming])
+    return usual, np.array(
+        [np.log(case.baselines["textbook"]["variance"].to_numpy() / usual), -np.log(slowness), coming]
+    )
 
 
 def variance(case: Case, market: Market, world: World) -> Floats:
@@ -59,7 +57,8 @@ def _slow_flow(market: Market) -> Floats:
 
 
 def barrier(case: Case, market: Market, world: World) -> Floats:
-    neither, up = _textbook(case)[:, 2], expit(0.45 * world.drift / PLANTED.drift * _slow_flow(market))
+    neither = case.baselines["polished"]["neither"].to_numpy()
+    up = expit(0.45 * world.drift / PLANTED.drift * _slow_flow(market))
     return np.column_stack([(1 - neither) * up, (1 - neither) * (1 - up), neither])
 
 

@@ -38,21 +38,18 @@ def _skilled(name: str, description: str, values: Callable[[Case, Market, World]
     return Strategy(name, description, tuned(PLANTED), skilled=True, tuned=tuned)
 
 
-def _could_beat_both_lines(case: Case, answers: pl.DataFrame) -> bool:
+def _could_beat_polished(case: Case, answers: pl.DataFrame) -> bool:
     """The least gain, at its smaller size in nats, and Student's test, which the session test includes."""
     sessions = gambling.session_numbers(case)[case.baselines["rows"]["scored"].to_numpy()]
     counts, own = np.bincount(sessions), rivals.losses(case, answers)
     if (n_sessions := np.count_nonzero(counts)) < MIN_SESSIONS:
         return False
     level = case.season.verdicts.level * case.settings.spells_level
-    for line in ("polished", "textbook"):
-        gains = rivals.losses(case, case.baselines[line]) - own
-        residuals = np.bincount(sessions, gains) - counts * gains.mean()
-        error = math.sqrt((residuals**2).sum() * n_sessions / (n_sessions - 1)) / len(gains)
-        surely = stdtrit(n_sessions - 1, 1 - level) * error
-        if gains.mean() < 0.999 * max(case.settings.least_gain * math.log(2), surely):
-            return False
-    return True
+    gains = rivals.losses(case, case.baselines["polished"]) - own
+    residuals = np.bincount(sessions, gains) - counts * gains.mean()
+    error = math.sqrt((residuals**2).sum() * n_sessions / (n_sessions - 1)) / len(gains)
+    needed = max(case.settings.least_gain * math.log(2), stdtrit(n_sessions - 1, 1 - level) * error)
+    return bool(gains.mean() >= 0.999 * needed)
 
 
 def _loss_lineup(task: str, skilled: Strategy) -> Lineup:
@@ -98,7 +95,7 @@ def _loss_lineup(task: str, skilled: Strategy) -> Lineup:
     second_null = SecondNull(
         "Every effect is planted, and the entrant reads none.", PLANTED, [*listed, changed]
     )
-    return Lineup([*without_skill, skilled], second_null, _could_beat_both_lines)
+    return Lineup([*without_skill, skilled], second_null, _could_beat_polished)
 
 
 _H2 = Lineup(
@@ -142,7 +139,7 @@ LINEUPS = {
         "E1", _skilled("pace and releases", "Reads all contracts' pace, and the calendar.", skill.variance)
     ),
     "E2": _loss_lineup(
-        "E2", _skilled("slow flow", "Leans the textbook towards slow signed volume.", skill.barrier)
+        "E2", _skilled("slow flow", "Leans the polished line towards slow signed volume.", skill.barrier)
     ),
     "E3": _loss_lineup(
         "E3", _skilled("book imbalance", "Leans the polished line towards the deeper side.", skill.buy_share)

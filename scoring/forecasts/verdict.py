@@ -30,20 +30,6 @@ def by_session(values: Floats, sessions: Int64, closes: Int64) -> pl.DataFrame:
     return pl.DataFrame({"ts": closes[ends], "gain": np.add.reduceat(values, starts)})
 
 
-def _guards(
-    case: Case, names: tuple[str, str], test: stats.SessionTest, gains: Floats, sessions: Int64
-) -> list[stats.Clause]:
-    """The gains over one line must be sure, even if sessions come in spells, and large enough to matter."""
-    places = np.cumsum(np.diff(sessions, prepend=sessions[:1]) > 0)
-    p_value = stats.p_value_with_spells(test, np.bincount(places, gains), np.bincount(places).astype(float))
-    gain = test.mean if test.n_sessions >= MIN_SESSIONS else None
-    level = case.season.verdicts.level * case.settings.spells_level
-    return [
-        stats.clause(names[0], p_value, "<", level, guard=True),
-        stats.clause(names[1], gain, ">=", case.settings.least_gain, guard=True),
-    ]
-
-
 def judge_losses(
     case: Case, answers: pl.DataFrame, loss: Callable[[pl.DataFrame], Floats], **details: object
 ) -> Judgement:
@@ -70,14 +56,19 @@ def judge_losses(
     enough = test.n_sessions >= MIN_SESSIONS
     beaten = sum(total > 0 for total in sums[-1]) if enough else None
     needed = math.ceil(verdicts.broadly * len(contracts) - 1e-9)
-    gains = by_session(gain, sessions, rows["close_ts"].to_numpy())
+    closes = rows["close_ts"].to_numpy()
     over_polished = stats.paired_differences(lines["polished"], own)
     polished = session_test(case, over_polished, sessions, "polished")
-    sure, material = _guards(
-        case, ("beats_polished", "material_gain_over_polished"), polished, over_polished, sessions
+    spells = stats.p_value_with_spells(
+        polished,
+        by_session(over_polished, sessions, closes)["gain"].to_numpy(),
+        rows["session"].rle().struct["len"].to_numpy(),
     )
-    # Where the polished line was unlucky, its bad luck alone must not pass a copy of the textbook.
-    over_textbook_guards = _guards(case, ("despite_spells", "material_gain"), test, gain, sessions)
+    sure = stats.clause(
+        "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
+    )
+    # Over the textbook too, or the polished line's bad luck would pass a copy of the textbook.
+    least = float(min(gain.mean(), over_polished.mean())) if enough else None
     return Judgement(
         metric=mean(own),
         lines={name: mean(values) for name, values in lines.items()},
@@ -87,11 +78,10 @@ def judge_losses(
         clauses=[
             stats.clause("beats_textbook", test.p_value, "<", verdicts.level),
             stats.clause("broadly", beaten, ">=", needed),
-            *over_textbook_guards,
             sure,
-            material,
+            stats.clause("material_gain", least, ">=", case.settings.least_gain, guard=True),
         ],
-        gains=gains,
+        gains=by_session(gain, sessions, closes),
         contracts=contracts,
         details={"rows": len(rows), "sessions": test.n_sessions, **details},
         tested=Tested.of(sure, "p-value of the gain over the polished line", ""),

@@ -29,11 +29,11 @@ that starts at the close, so a typical answer is near 1e-6. Hours that reach a b
 The metric is the mean QLIKE loss, y/f − ln(y/f) − 1, with outcome y and forecast f floored at the \
 square of a half-tick return. The last hour's variance scores 0 % and the outcome itself 100 %. To pass, \
 beat a seasonal HAR model in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. \
-Guards: against that textbook, and against the polished line too, the mean gain must be at least 0.002, \
-with p < 1/30 once correlation between sessions is allowed for. The polished line is the textbook with \
-its level corrected, blended with the naive line and smoothed over time and contracts, by weights learnt \
-as the window goes on. So a pass needs new information, such as releases or the pace of trading. \
-`self.info.task["har"]` holds the textbook as fitted on train."""
+Guards: beat the polished line too, with p < 1/30 once correlation between sessions is allowed for, and \
+gain at least 0.002 over each of the two. The polished line is the textbook with its level corrected, \
+blended with the naive line and smoothed over time and contracts, by weights learnt as the window goes \
+on. So a pass needs new information, such as releases or the pace of trading. `self.info.task["har"]` \
+holds the textbook as fitted on train."""
 
 
 def _forecasts(

@@ -36,10 +36,10 @@ next weekend, roll or window end.
 The metric is the mean log loss in nats, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat driftless \
 Brownian motion with seasonal HAR variance in a one-sided test over sessions at 90 %, and on at least 5 \
-of 8 contracts. Guards: against that textbook, and against the polished line too, the mean gain must be \
-at least 0.002, with p < 1/30 once correlation between sessions is allowed for. The polished line is the \
-textbook with its level corrected, blended with the naive line and smoothed over time and contracts, by \
-weights learnt as the window goes on. So a pass needs new information, such as order flow or releases."""
+of 8 contracts. Guards: beat the polished line too, with p < 1/30 once correlation between sessions is \
+allowed for, and gain at least 0.002 over each of the two. The polished line is the textbook with its \
+level corrected, blended with the naive line and smoothed over time and contracts, by weights learnt as \
+the window goes on. So a pass needs new information, such as order flow or releases."""
 
 
 class E2Settings(HarSettings):

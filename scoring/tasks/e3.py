@@ -32,10 +32,10 @@ break.
 The metric is the mean log loss in bits, with probabilities floored at 1e-6. The train frequencies, \
 `self.info.task["frequencies"][bar.contract]`, score 0 % and certainty 100 %. To pass, beat a Markov \
 chain of order up to 3 in a one-sided test over sessions at 90 %, and on at least 5 of 8 contracts. \
-Guards: against that textbook, and against the polished line too, the mean gain must be at least 0.002, \
-with p < 1/30 once correlation between sessions is allowed for. The polished line is the textbook with \
-its level corrected, blended with the naive line and smoothed over bins, time and contracts, by weights \
-learnt as the window goes on. So a pass needs new information, such as quotes or single trades."""
+Guards: beat the polished line too, with p < 1/30 once correlation between sessions is allowed for, and \
+gain at least 0.002 over each of the two. The polished line is the textbook with its level corrected, \
+blended with the naive line and smoothed over bins, time and contracts, by weights learnt as the window \
+goes on. So a pass needs new information, such as quotes or single trades."""
 
 
 class E3Settings(GuardSettings):

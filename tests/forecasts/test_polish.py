@@ -123,9 +123,9 @@ def test_mending_the_textbooks_level_passes_the_published_rule_only(markets, cas
     too_high = task.case(markets["test"], case.settings, case.fitted | {"facts": {"har": har}})
     judged = task.judge(too_high, too_high.baselines["textbook"] / 1.5)
     assert verdict(too_high, judged) == (True, False)
-    assert {clause.name for clause in judged.clauses if not clause.passed} <= {
-        "beats_polished",
-        "material_gain_over_polished",
+    assert {clause.name for clause in judged.clauses if not clause.passed} == {
+        "despite_spells",
+        "material_gain",
     }
 
 
