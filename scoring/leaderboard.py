@@ -82,6 +82,7 @@ def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
     return {
         **{name: first[name] for name in ("task", "track", "entrant", "run", "state", "data")},
         **{name: shown.get(name) if shown else None for name in _FIGURES},
+        "unmet": shown and [clause["name"] for clause in shown.get("clauses", ()) if not clause["passed"]],
         "beats_textbook": _beats_textbook(shown),
         "passes": sum(bool(c["passed"]) and not c["disqualified"] for c in counted)
         if first["released"]

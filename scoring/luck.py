@@ -32,7 +32,7 @@ def with_luck(row: Row, measured: Measured | None) -> dict[str, Any]:
     }
 
 
-def passes_against_luck(board: Sequence[Row]) -> str:
+def passes_against_luck(board: Sequence[Row], unmeasured: str = NOT_MEASURED) -> str:
     """How many of a board's passes luck alone would give. Before the release, only the rate."""
     rate, ends = board[0]["luck_rate"], board[0]["luck_interval"]
     attempts, released = (
@@ -40,7 +40,7 @@ def passes_against_luck(board: Sequence[Row]) -> str:
         all(row["passes"] is not None for row in board),
     )
     if any(row["luck_interval"] is None for row in board):
-        luck = NOT_MEASURED
+        luck = unmeasured
     elif released:
         expected, low, high = (words.number(attempts * value, 2) for value in (rate, *ends))
         luck = f"Luck alone would give {expected} ({low} to {high}), at a rate of {words.rate(rate, ends)}."
@@ -49,4 +49,4 @@ def passes_against_luck(board: Sequence[Row]) -> str:
     if not released:
         return luck
     passes = sum(row["passes"] for row in board)
-    return f"{passes:,} of {attempts:,} attempt{'s' * (attempts != 1)} passed. {luck}"
+    return f"{passes:,} of {attempts:,} attempt{'s' * (attempts != 1)} passed. {luck}".rstrip()

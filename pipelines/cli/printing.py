@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pipelines.cli.common import cell, printable, show, show_table
-from scoring.luck import passes_against_luck
+from scoring.luck import NOT_MEASURED, passes_against_luck
 from scoring.pages import words
 
 _FIGURES = (
@@ -76,7 +76,10 @@ def show_leaderboard(rows: Sequence[Mapping[str, Any]]) -> None:
         own = list(group)
         show_table([_line(row) for row in own], title=f"Leaderboard, {track} track ({data})")
         for task, board in groupby(own, lambda row: row["task"]):
-            click.echo(printable(f"{task}: {_about(list(board))}"))
+            if about := _about(list(board)):
+                click.echo(printable(f"{task}: {about}"))
+        if unmeasured := dict.fromkeys(row["task"] for row in own if row["luck_interval"] is None):
+            click.echo(f"{', '.join(unmeasured)}: {NOT_MEASURED}")
         if any(row["provisional"] for row in own):
             click.echo("* Provisional: its window holds too few days so far.")
         amendments = {each["number"]: each for row in own for each in row["amendments"] or ()}
@@ -89,7 +92,7 @@ def show_leaderboard(rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _about(board: Sequence[Mapping[str, Any]]) -> str:
     tested = next((f"Tested is the {row['tested']['name']}. " for row in board if row["tested"]), "")
-    return tested + passes_against_luck(board)
+    return tested + passes_against_luck(board, unmeasured="")
 
 
 def _line(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,6 +115,7 @@ def _line(row: Mapping[str, Any]) -> dict[str, Any]:
         "effect": words.signed(row["effect"]),
         "95 % interval": words.interval(row["effect_interval"]),
         "passes": f"{cell(row['passes'])}/{row['attempts']}",
+        "first unmet clause": next(iter(row["unmet"] or ()), None),
     }
 
 

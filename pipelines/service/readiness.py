@@ -69,7 +69,7 @@ class Readiness:
             [
                 f"Season {self.season} {answer}.",
                 *([f"What blocks it: {blocks}."] if blocks else []),
-                f"What only warns: {warns}." if warns else "No warnings.",
+                *([f"{'Warnings' if self.frozen else 'What only warns'}: {warns}."] if warns else []),
             ]
         )
 
@@ -174,7 +174,7 @@ def _unbuilt(graph: Graph) -> Iterator[Note]:
     for step in graph.steps.values():
         for state in states[step.name].values() if step.window == "train" else ():
             if state.kind != "fresh":
-                subject = "it has to be built first" if state.due else state.why
+                subject = "it has to be built first, which a freeze does too" if state.due else state.why
                 yield Note("blocks", subject, f"{step.name}: {state.why}")
                 return
 

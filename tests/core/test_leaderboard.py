@@ -48,6 +48,11 @@ def test_beating_the_textbook_is_told_apart_from_passing():
     assert [row["beats_textbook"] for row in leaderboard(cards)] == [False, True, None]
 
 
+def test_a_row_names_the_clauses_that_were_not_met():
+    clauses = [{"name": name, "passed": name == "capital"} for name in ("capital", "positive_blocks")]
+    assert leaderboard([card("ada", 1.0, clauses=clauses)])[0]["unmet"] == ["positive_blocks"]
+
+
 def test_luck_is_counted_over_all_attempts_and_only_under_the_rules_it_was_measured_on():
     measured = Measured(SimpleNamespace(luck=rate("T", 0.08)), rules=2)
     cards = [card("ada", 1.0, passed=True, rules=2), card("ada", 0.5, rules=2), card("bob", 0.1, rules=2)]

@@ -73,7 +73,7 @@ def test_a_real_season_with_bad_series_is_refused_until_each_cause_is_met(simula
     assert [name for name, result in results.items() if not result.passed] == ["daily_coverage"]
 
     simulated("season", "accept", "tiny", "train", "--reason", "the peso is left out on purpose")
-    (left,) = simulated("season", "status", "tiny")["blocks"]
+    (left,) = simulated("season", "build", "tiny")["blocks"]
     assert left.startswith("Nobody can pass H1")
     edit_season(simulated.season_file, lambda values: values["tasks"].pop("H1"))
     assert simulated("season", "freeze", simulated.season_file)["state"] == "frozen"
