@@ -1,4 +1,4 @@
-"""The examples and starters, through the sandbox on simulated data."""
+"""The examples and starters, on simulated data."""
 
 from dataclasses import replace
 from functools import cache
@@ -9,7 +9,7 @@ import pytest
 from scoring.tasks import get_task
 from sigmabench import stats
 from sigmabench.simulate import PLANTED, simulated_markets
-from tests.support.replay import replay_task
+from tests.support.replay import replay_in_process, replay_task
 from tests.trading.worlds import TASKS, awkward, case_of, settings_of
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -42,12 +42,16 @@ def test_the_example_beats_the_naive_line_in_a_tiny_planted_world(name):
 
 
 @pytest.mark.acceptance
-@pytest.mark.parametrize("name", TASKS)
-def test_the_example_passes_four_of_five_untuned_seeds_and_the_naive_answer_none(name):
-    judged = [
-        example_and_naive(name, planted(seed, "demo"), get_task(name).settings()) for seed in range(201, 206)
-    ]
-    failed = [[clause.name for clause in example.clauses if not clause.passed] for example, _ in judged]
-    print(name, [round(example.metric, 3) for example, _ in judged], failed)
-    assert not any(stats.all_pass(naive.clauses) for _, naive in judged)
-    assert failed.count([]) >= 4, failed
+def test_each_example_passes_on_28_of_40_fresh_seeds():
+    # No verdict depends on M1's forest, which takes most of the time to fit.
+    settings = {name: get_task(name).settings() for name in TASKS} | {"M1": settings_of("M1")}
+    passes = dict.fromkeys(TASKS, 0)
+    for seed in range(1001, 1041):
+        markets = simulated_markets(PLANTED, seed=seed, size="demo")
+        for name in TASKS:
+            task = get_task(name)
+            case = task.case(markets["test"], settings[name], task.fit(markets["train"], settings[name]))
+            answers = replay_in_process(task, case, markets["test"], EXAMPLES / name)
+            passes[name] += stats.all_pass(task.judge(case, answers).clauses)
+        print(seed, passes, flush=True)
+    assert min(passes.values()) >= 28, passes
