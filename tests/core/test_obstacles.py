@@ -38,6 +38,7 @@ def test_windows_that_are_too_short(window, tasks):
         ({"tasks": {"H1": {"block_days": 1}}}, "H1", "has no session"),
         ({"tasks": {"H1": {"positive_blocks": 4}}}, "H1", "profit in 4 blocks"),
         ({"tasks": {"H1": {"min_bets": 100_000}}}, "H1", "100,000 bets"),
+        ({"tasks": {"H1": {"min_bets": 2_000}}}, "H1", "2,000 bets that count"),
         ({"tasks": {"S1": {"problems": 4}}}, "S1", "5 problems"),
         ({"verdicts": {"level": 0.01, "resamples": 99}}, "E1", "99 resamples"),
         ({"contracts": SEASON.model_dump()["contracts"][:1]}, "H3", "currenc"),

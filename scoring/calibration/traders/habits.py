@@ -21,7 +21,6 @@ from sigmabench.stats.inputs import Floats
 
 FLOW_SPAN_BARS = 100
 DUST = 1e-6
-GUARDED_T = 2.05
 BettingTests: TypeAlias = Callable[[Desk, pl.DataFrame], dict[str, stats.BettingTest]]
 
 
