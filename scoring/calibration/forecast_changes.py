@@ -105,7 +105,7 @@ CHANGES: dict[str, dict[str, Change]] = {
     | _OF_ANY_LINE,
 }
 
-# Each name's change and share. All of them meet the published clauses on simulated or real data.
+# Each name's change and share. Each has met the published clauses, on simulated or on real data.
 KNOWN_TO_BEAT_THE_TEXTBOOK: dict[str, dict[str, tuple[str, float]]] = {
     "E1": {
         "a quarter naive": ("naive", 0.25),
@@ -116,7 +116,7 @@ KNOWN_TO_BEAT_THE_TEXTBOOK: dict[str, dict[str, tuple[str, float]]] = {
     "E3": {
         "smoothed 1-2-1": ("1-2-1", 1.0),
         "parabola": ("parabola", 1.0),
-        "averaged over time": ("over 2 bars", 1.0),
+        "averaged over time": ("over 2 bars", 0.5),
     },
 }
 

@@ -128,13 +128,12 @@ def polish_bins(
     past: Past, *, textbook: Floats, naive: Floats, states: Int64, outcomes: Int64, train: Evidence | None
 ) -> tuple[Floats, Evidence]:
     """E3. `states` are the bins of the bars that have just closed, which the textbook reads too."""
-    from scipy.ndimage import convolve1d
-
     heights = np.linspace(-1, 1, textbook.shape[1])
     slope, bend = heights, heights**2 - np.mean(heights**2)
     tables = np.empty((2, *textbook.T.shape))
     lean = np.log(textbook.T / naive.T, out=tables[0])
-    tables[1] = convolve1d(lean, [0.25, 0.5, 0.25], axis=0, mode="nearest")
+    padded = np.pad(lean, ((1, 1), (0, 0)), mode="edge")
+    tables[1] = (padded[:-2] + 2 * lean + padded[2:]) / 4
     shapes, sizes = [], []
     for shape in (slope, bend):
         in_textbook = np.einsum("c,cr->r", shape, lean) / max((shape**2).sum(), 1e-9)

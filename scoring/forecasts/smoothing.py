@@ -1,7 +1,9 @@
 """Means of a value over time and over contracts. Each row's mean takes in nothing later than that row."""
 
+import math
 from collections.abc import Iterable
 
+import numba
 import numpy as np
 
 from sigmabench.market.tape import Int64
@@ -10,10 +12,16 @@ from sigmabench.stats.inputs import Floats
 
 def fading(values: Floats, memory: float) -> Floats:
     """The exponential mean along the first axis, which starts from 0 and remembers about `memory` values."""
-    from scipy.signal import lfilter
+    # Not scipy.signal.lfilter, whose import would add half a second to every trial.
+    means = np.array(values, np.float64, order="C")
+    _fade(means.reshape(-1), math.prod(means.shape[1:]), 1 / max(memory, 1))
+    return means
 
-    share = 1 / max(memory, 1)
-    return lfilter([share], [1, share - 1], values, axis=0) if len(values) else values
+
+@numba.njit(cache=True, nogil=True)
+def _fade(values: Floats, width: int, share: float) -> None:
+    for at in range(len(values)):
+        values[at] = share * values[at] + ((1 - share) * values[at - width] if at >= width else 0.0)
 
 
 def over_time(values: Floats, own_rows: Iterable[Int64], bars: float) -> Floats:
