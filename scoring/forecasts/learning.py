@@ -58,7 +58,7 @@ def learn(model: Model, timeline: Timeline, ridge: float, train: Evidence | None
     if train is not None:
         covered = len(train["pull"])
         curvature[:covered, :covered], pull[:covered] = train["curvature"], train["pull"]
-    weights = np.linalg.solve(curvature + prior, pull)
+    weights: Floats = np.linalg.solve(curvature + prior, pull).astype(np.float64)
 
     calls = np.arange(len(timeline.known_counts))
     block = max(timeline.calls_a_session // REFITS_A_SESSION, 1)
@@ -72,7 +72,7 @@ def learn(model: Model, timeline: Timeline, ridge: float, train: Evidence | None
         )
         curvature = keep * curvature + bend
         pull = keep * pull + slope + bend @ weights
-        weights = np.linalg.solve(curvature + prior, pull)
+        weights[:] = np.linalg.solve(curvature + prior, pull)
         forecasts.append(model.forecast(weights, calls[first : first + block]))
         used, sessions = known, keep * sessions + 1 / REFITS_A_SESSION
     share = TRAIN_SESSIONS / max(sessions, TRAIN_SESSIONS)

@@ -134,11 +134,13 @@ def polish_bins(
     lean = np.log(textbook.T / naive.T, out=tables[0])
     padded = np.pad(lean, ((1, 1), (0, 0)), mode="edge")
     tables[1] = (padded[:-2] + 2 * lean + padded[2:]) / 4
-    shapes, sizes = [], []
+    shapes: list[Floats] = []
+    sizes: list[Floats] = []
     for shape in (slope, bend):
         in_textbook = np.einsum("c,cr->r", shape, lean) / max((shape**2).sum(), 1e-9)
         in_bar = np.where(states == UNKNOWN, 0, shape[states])
         own = [*past.smoothed(in_textbook)[:2], *past.smoothed(in_bar), np.ones(len(states))]
-        shapes, sizes = shapes + [shape] * len(own), sizes + own
+        shapes += [shape] * len(own)
+        sizes += own
     model = ClassModel(np.ascontiguousarray(textbook.T), tables, np.array(shapes), np.array(sizes), outcomes)
     return learn(model, past.timeline, BIN_RIDGE, train)
