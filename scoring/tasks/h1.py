@@ -77,7 +77,7 @@ def obstacles(season: Season, settings: H1Settings) -> Iterator[str]:
     # A bet that is forced closed counts however short it is. A contract has at most one a session.
     lasting = max(settings.min_bets - len(sessions) * len(season.scored), 0) if season.verdicts.guards else 0
     if bars < settings.min_bets + lasting * (settings.min_bet_bars - 1) and not season.bars.thresholds_usd:
-        yield f"the test window is set to have {bars:,} bars, too few for {settings.min_bets:,} bets that count"
+        yield f"{bars:,} bars in the test window are too few for {settings.min_bets:,} bets that count"
 
 
 def betting_tests(desk: Desk, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
