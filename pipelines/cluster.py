@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pipelines.queue.attempts import attempt, claim
 from pipelines.queue.line import log
 from pipelines.queue.work import AGENTS, TRIALS, Work
-from pipelines.workers import agent_count
+from sandbox.slots import agent_count
 from sigmabench.home import Home
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ import yaml
 from pipelines.cluster import BROKER_VARIABLE, broker_url
 from pipelines.instance import LOCATION, dagster_home, open_instance
 from pipelines.queue.dispatcher import standing_dispatcher
-from pipelines.workers import agent_count, worker_count
+from sandbox.slots import agent_count, worker_count
 from sigmabench.errors import BadInput, PlatformFault
 from sigmabench.home import Home
 from sigmabench.records.files import write_text

@@ -8,21 +8,13 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
+from sandbox.slots import worker_count
 from sigmabench.errors import PlatformFault
 
 T = TypeVar("T")
 
 # Starting a worker takes seconds, which a few jobs do not repay.
 _FEWEST_JOBS = 4
-
-
-def worker_count() -> int:
-    # Each sandbox may use its whole memory limit, so a large machine is not filled by default.
-    return int(os.environ.get("SIGMABENCH_WORKERS") or min(len(os.sched_getaffinity(0)), 4))
-
-
-def agent_count() -> int:
-    return int(os.environ.get("SIGMABENCH_AGENTS") or 8)
 
 
 def repays_workers(jobs: int) -> bool:

@@ -1,11 +1,12 @@
 """The host's end of the socket to the runner. Every wait has a deadline, and every reply a size limit."""
 
+import hashlib
 import json
 import os
 import pickle
 import select
 import socket
-import time
+from collections.abc import Callable
 from typing import Any
 
 from sigmabench.protocol import Message
@@ -13,6 +14,9 @@ from sigmabench.sdk import wire
 
 _MOST_BLOCKS = os.sysconf("SC_IOV_MAX")
 _READ_BYTES = 2**16
+
+TimeLeft = Callable[[], float]
+"""The seconds until a deadline. They can pass more slowly than those of the wall clock."""
 
 
 class Garbled(Exception):
@@ -35,38 +39,40 @@ class Channel:
         self._readable.register(connection, select.POLLIN)
         self._writable.register(connection, select.POLLOUT | select.POLLIN)
         self._sent = 0
+        self.digest = hashlib.sha256()
+        """Over every answer so far."""
 
-    def send(self, message: Message, deadline: float) -> None:
+    def send(self, message: Message, left: TimeLeft) -> None:
         head = pickle.dumps(message.head, 5)
         blocks = [wire.INWARD.pack(len(head), message.size), head, *message.blocks]
-        left, first = wire.INWARD.size + len(head) + message.size, 0
+        unsent, first = wire.INWARD.size + len(head) + message.size, 0
         self._sent += 1
         while True:
             try:
                 sent = self._socket.sendmsg(blocks[first : first + _MOST_BLOCKS], (), socket.MSG_NOSIGNAL)
             except BlockingIOError:
-                if _wait(self._writable, deadline) & select.POLLIN:
+                if _wait(self._writable, left) & select.POLLIN:
                     # The runner has given up on this message, having no memory for it, say.
-                    self.receive(deadline)
+                    self.receive(left)
                     raise Garbled("an answer came before its question") from None
                 continue
-            if not (left := left - sent):
+            if not (unsent := unsent - sent):
                 return
             while sent >= len(blocks[first]):
                 sent -= len(blocks[first])
                 first += 1
             blocks[first] = memoryview(blocks[first])[sent:]
 
-    def receive(self, deadline: float) -> Any:
+    def receive(self, left: TimeLeft) -> Any:
         frame = bytearray()
         while len(frame) < wire.OUTWARD.size:
-            frame += self._read(deadline)
+            frame += self._read(left)
         kind, number, size = wire.OUTWARD.unpack_from(frame)
         due = kind == wire.FAILURE or (kind == wire.ANSWER and number == self._sent)
         if not due or size > wire.LONGEST_ANSWER:
             raise Garbled("the bytes on the channel are not the answer that was due")
         while len(frame) < wire.OUTWARD.size + size:
-            frame += self._read(deadline)
+            frame += self._read(left)
         if len(frame) > wire.OUTWARD.size + size:
             raise Garbled("more than one answer came")
         try:
@@ -75,11 +81,13 @@ class Channel:
             raise Garbled("the answer is not JSON") from None
         if kind == wire.FAILURE:
             raise Failed(value)
+        if self._sent:
+            self.digest.update(frame)
         return value
 
-    def _read(self, deadline: float) -> bytes:
+    def _read(self, left: TimeLeft) -> bytes:
         while True:
-            _wait(self._readable, deadline)
+            _wait(self._readable, left)
             try:
                 if received := self._socket.recv(_READ_BYTES):
                     return received
@@ -89,8 +97,8 @@ class Channel:
             raise ConnectionError
 
 
-def _wait(events: "select.poll", deadline: float) -> int:
-    while (left := deadline - time.monotonic()) > 0:
-        if ready := events.poll(min(left, 3600) * 1000):
+def _wait(events: "select.poll", left: TimeLeft) -> int:
+    while (seconds := left()) > 0:
+        if ready := events.poll(min(max(seconds, 0.01), 3600) * 1000):
             return ready[0][1]
     raise TimeoutError

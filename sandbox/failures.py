@@ -15,6 +15,8 @@ CODES = {
     "missing_callback": "the strategy lacks the callback that this task calls",
     "invalid_answer": "an answer has the wrong shape or range",
     "exited": "the strategy's process ended before the last answer",
+    "killed": "the strategy's process was killed, within its memory limit",
+    "not_repeated": "a second replay did not repeat the answers of the first",
     "protocol_error": "the strategy wrote to the replay's channel",
     "startup_timeout": "loading and starting took longer than startup_seconds",
     "call_timeout": "one call took longer than call_seconds",
@@ -25,6 +27,7 @@ CODES = {
     "work_limit": "the job's work folder grew past work_mb",
     "output_limit": "the strategy printed more than output_kb",
 }
+TIMEOUTS = ("startup_timeout", "call_timeout", "evaluation_timeout")
 # A line number is a message too, so a file of endless blank lines must not make it a longer one.
 _LAST_LINE = 10_000
 EXCEPTIONS = tuple(

@@ -6,7 +6,6 @@ never a `PlatformFault`: faults are free, so a submission must have no way to ca
 """
 
 import socket
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,8 +13,9 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from sandbox.channel import Channel, Failed, Garbled
-from sandbox.failures import Failure, explain, failure, reported_failure
-from sandbox.isolation import Job, Running, start
+from sandbox.failures import TIMEOUTS, Failure, explain, failure, reported_failure
+from sandbox.isolation import Audience, Job, Running, start
+from sandbox.isolation.clock import Clock
 from sandbox.runtime import Runtime, pinned
 from sigmabench.errors import PlatformFault
 from sigmabench.limits import MB, Limits
@@ -43,12 +43,24 @@ class Usage(TypedDict):
     calls: int
 
 
+class Answered(TypedDict):
+    """How many answers a replay was given, and a hash of them. It is as secret as the window."""
+
+    count: int
+    hash: str
+
+
 @dataclass(frozen=True)
 class Replay:
     failure: Failure | None
     diagnostics: Diagnostics | None
     usage: Usage
     runtime: Runtime
+    answered: Answered
+    repeated: bool
+    """Whether all the answers of `must_repeat` came again. True where there were none."""
+    machine_may_be_cause: bool
+    """Whether it failed in a way that the machine can bring about too."""
 
 
 def replay(
@@ -60,12 +72,14 @@ def replay(
     pack: Path | None = None,
     diagnostics: bool = False,
     hidden: Sequence[Path] = (),
+    must_repeat: Answered | None = None,
 ) -> Replay:
     """Ask for `diagnostics` on public data only. `hidden` is as in `Job`."""
     ours, theirs = socket.socketpair()
     job = Job(
         command=["python", "-P", "-m", "sigmabench.sdk.runner", *pinned()],
         limits=limits,
+        audience=Audience.ENTRANT if diagnostics else Audience.NOBODY,
         mounts={wire.BUNDLE: bundle_folder} | ({wire.PACK: pack} if pack else {}),
         cwd=wire.BUNDLE,
         channel=theirs,
@@ -75,7 +89,7 @@ def replay(
         theirs.close()
         channel = Channel(ours)
         runtime = _await_runner(channel, running)
-        lockstep = _Lockstep(channel, limits)
+        lockstep = _Lockstep(channel, running.clock, limits, must_repeat)
         found, words = None, {}
         try:
             lockstep.run(dialogue, has_pack=pack is not None)
@@ -83,11 +97,15 @@ def replay(
             found, words = failure(ended.args[0]), {"message": ended.args[1]}
             if found["code"] == "exited":
                 # Leaves time for the exit code to arrive.
-                running.wait(1)
+                running.wait(5)
         except Failed as failed:
             found, words = reported_failure(failed.args[0], bundle_folder), failed.args[0]
     if running.breach and (not found or found["code"] != running.breach):
         found, words = failure(running.breach), {}
+    elif running.killed and found and found["code"] == "exited":
+        found = failure("killed")
+    # A breach that the host has measured is the submission's own. The kernel can refuse memory to anybody.
+    suspect = ("exited", "killed", *TIMEOUTS, *(() if running.breach else ("memory_limit",)))
     return Replay(
         failure=found,
         diagnostics=_diagnostics(found, words, running) if diagnostics else None,
@@ -99,12 +117,15 @@ def replay(
             calls=lockstep.calls,
         ),
         runtime=runtime,
+        answered=lockstep.answered,
+        repeated=lockstep.repeated,
+        machine_may_be_cause=found is not None and found["code"] in suspect,
     )
 
 
 def _await_runner(channel: Channel, running: Running) -> Runtime:
     try:
-        versions = channel.receive(time.monotonic() + _READY_SECONDS)
+        versions = channel.receive(lambda: _READY_SECONDS - running.clock.unheld_seconds())
     except (OSError, Garbled) as error:
         running.stop()
         cause = running.breach or running.output.strip() or repr(error)
@@ -119,10 +140,21 @@ class _Ended(Exception):
 class _Lockstep:
     """The clocks run only while the submission has the turn, so a slow disk costs it nothing."""
 
-    def __init__(self, channel: Channel, limits: Limits) -> None:
-        self._channel, self._limits = channel, limits
-        self.seconds = self.startup_seconds = self.slowest_call = 0.0
-        self.calls = 0
+    def __init__(self, channel: Channel, clock: Clock, limits: Limits, must_repeat: Answered | None) -> None:
+        self._channel, self._clock, self._limits = channel, clock, limits
+        self._must_repeat = must_repeat
+        self._starved_before = clock.starved_seconds
+        self._turn_seconds = self.startup_seconds = self.slowest_call = 0.0
+        self.calls = self._answers = 0
+        self.repeated = not must_repeat or not must_repeat["count"]
+
+    @property
+    def seconds(self) -> float:
+        return max(self._turn_seconds - (self._clock.starved_seconds - self._starved_before), 0.0)
+
+    @property
+    def answered(self) -> Answered:
+        return Answered(count=self._answers, hash=self._channel.digest.hexdigest())
 
     def run(self, dialogue: Dialogue, *, has_pack: bool) -> None:
         try:
@@ -156,10 +188,16 @@ class _Lockstep:
     def _exchange(self, message: Message, allowed: float, late: str) -> Any:
         if (left := self._limits.evaluation_seconds - self.seconds) < allowed:
             allowed, late = left, "evaluation_timeout"
-        began = time.monotonic()
+        clock = self._clock
+        began = clock.unheld_seconds()
+        deadline = began - clock.starved_seconds + allowed
+
+        def time_left() -> float:
+            return deadline - clock.unheld_seconds() + clock.starved_seconds
+
         try:
-            self._channel.send(message, began + allowed)
-            return self._channel.receive(began + allowed)
+            self._channel.send(message, time_left)
+            answer = self._channel.receive(time_left)
         except TimeoutError:
             raise _Ended(late, "") from None
         except ConnectionError:
@@ -167,7 +205,16 @@ class _Lockstep:
         except Garbled as error:
             raise _Ended("protocol_error", str(error)) from None
         finally:
-            self.seconds += time.monotonic() - began
+            self._turn_seconds += clock.unheld_seconds() - began
+        self._count_answer()
+        return answer
+
+    def _count_answer(self) -> None:
+        self._answers += 1
+        if self._must_repeat and self._answers == self._must_repeat["count"]:
+            self.repeated = self.answered == self._must_repeat
+            if not self.repeated:
+                raise _Ended("not_repeated", "")
 
 
 def _diagnostics(found: Failure | None, words: Any, running: Running) -> Diagnostics:

@@ -3,6 +3,14 @@ from pathlib import Path
 import pytest
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_turns_and_slots(tmp_path_factory):
+    """Each test process stands for a machine of its own, so that none waits for another's sandboxes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SIGMABENCH_LOCKS", str(tmp_path_factory.mktemp("locks")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Real vendor files. Their licences keep them out of the repository."""

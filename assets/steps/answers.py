@@ -14,7 +14,6 @@ from assets.steps.versions import advice
 from scoring.tasks import get_task
 from sigmabench.errors import Damaged, PlatformFault, Refused
 from sigmabench.pack import is_intact
-from sigmabench.records.hashing import hash_value
 from sigmabench.records.runs import FINAL, Run
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def replay_stored(
         raise PlatformFault(f"the stored bundle {digest} has been altered")
     world, task, window = context.world_of(run.id), get_task(run.task), result_window(run, evaluation)
     case, market = stored_case(world, task, window, reader), world.market(window, reader)
-    return replay_bundle(home.bundles / digest, task, case, market, pack, hidden=[home.root])
+    return replay_bundle(home.bundles / digest, task, case, market, pack, hidden=[home.root], **options)
 
 
 def make_answers(
@@ -48,24 +47,20 @@ def make_answers(
     reader.get(f"{run.task}_bundles", f"{run.id}/{evaluation}")
     pack = reader.get(world.name("public_pack"))
     folder = intact_pack(context, world, pack)
-    progress = None
     if evaluation == FINAL:
         _read_whole_window(context, run, reader)
-        progress = context.progress_file(hash_value([run.id, context.record.digest, reader.inputs]))
     context.append("evaluation_started", run.id, evaluation=evaluation)
-    result, answers = replay_stored(
-        context, run, evaluation, reader, folder, must_repeat=must_repeat, answered_file=progress
-    )
+    result, answers = replay_stored(context, run, evaluation, reader, folder, must_repeat=must_repeat)
     if result.failure and not is_intact(folder, pack["index"], by_hash=True):
         intact_pack(context, world, pack, by_hash=True)
         raise Damaged(f"{folder}: the pack was damaged during a replay, and has been mended")
-    if progress:
-        progress.unlink(missing_ok=True)
     if must_repeat and not result.repeated:
         raise NotRepeated
     if evaluation == FINAL:
         _refuse_other_runtime(context, run, result.runtime["packages"])
-    outcome = {"failure": result.failure} if result.failure else {"answers": answers}
+    outcome = (
+        {"failure": result.failure, "answered": result.answered} if result.failure else {"answers": answers}
+    )
     return Made(outcome | {"runtime": result.runtime}, {"usage": result.usage})
 
 

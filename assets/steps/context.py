@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
 
 from assets.steps.world import World
@@ -74,11 +73,6 @@ class Context:
 
     def append(self, kind: str, run: str, /, **data: Any) -> None:
         self.opened.home.ledger.append(self.opened.name, kind, run, **data)
-
-    def progress_file(self, name: str) -> Path | None:
-        """Where a replay notes what has been answered, so that a retry cannot draw again."""
-        (folder := self.opened.folder / "replays").mkdir(mode=0o700, exist_ok=True)
-        return folder / name
 
     def shown_version(self, window: str | None, artifacts: Sequence[Artifact]) -> str:
         """A version to show for artifacts. While they are sealed it does not follow from what they hold."""

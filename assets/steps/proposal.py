@@ -79,9 +79,6 @@ class Proposal(Graph):
     def append(self, kind: str, run: str, /, **data: Any) -> None:
         pass
 
-    def progress_file(self, name: str) -> None:
-        return None
-
     def amended_since(self, seq: int) -> bool:
         return True
 

@@ -17,7 +17,7 @@ from pipelines.api.keys import Keys
 from pipelines.api.problems import Problem
 from pipelines.api.quotas import JSON_DEPTH, Quotas
 from pipelines.service.trials import LONGEST_KEY
-from pipelines.workers import worker_count
+from sandbox.slots import worker_count
 from sigmabench.home import Home
 
 T = TypeVar("T")

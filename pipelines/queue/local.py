@@ -7,7 +7,8 @@ from multiprocessing.connection import Connection, wait
 
 from pipelines.queue.attempts import attempt, claim
 from pipelines.queue.work import AGENTS, TRIALS, Work
-from pipelines.workers import agent_count, follow_parent, worker_count
+from pipelines.workers import follow_parent
+from sandbox.slots import agent_count, worker_count
 from sigmabench.home import Home
 
 

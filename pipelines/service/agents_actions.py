@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from pipelines.service import trials
 from pipelines.service.agents_record import AgentJob
 from pipelines.service.rehearsal import try_bundle
 from pipelines.service.runs import feedback, run_pack
-from sandbox.agent.server import Action
+from sandbox.agent.server import Action, Platform
 from sandbox.gateway.gateway import Gateway
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
@@ -49,16 +49,10 @@ class _Finish(Settings):
 
 
 class Actions:
-    def __init__(
-        self,
-        job: AgentJob,
-        gateway: Gateway | None,
-        deadline: float,
-        hold: Callable[[], AbstractContextManager[None]],
-    ) -> None:
+    def __init__(self, job: AgentJob, gateway: Gateway | None, platform: Platform) -> None:
         self._opened, self._run_id, self._run = job.opened, job.run.id, job.run
-        self._gateway, self._deadline = gateway, deadline
-        self._hold = hold
+        self._gateway, self._platform = gateway, platform
+        self._allowed_seconds, self._earlier_seconds = job.track.agent_hours * 3600, job.seconds
         kept = (event for event in job.run.events if event.kind in ("trial_charged", "bundle_rejected"))
         self._candidates: set[str] = {event.data["bundle"] for event in kept}
         self._one_replay = threading.Lock()
@@ -78,6 +72,10 @@ class Actions:
             "finish": lambda given, archive: self._finish(validated(_Finish, given, "finish"), archive),
         }
 
+    def seconds_used(self) -> float:
+        """Over all attempts, without the time for which the job was held still."""
+        return self._earlier_seconds + self._platform.unheld_seconds()
+
     def await_trials(self) -> None:
         """Whoever dispatched this job starts its trials too."""
         while self._opened.run(self._run_id).waiting_trials() and not self.closed:
@@ -96,7 +94,7 @@ class Actions:
     def _budget(self) -> dict[str, Any]:
         return {
             "queries_left": self._opened.run(self._run_id).queries_left,
-            "seconds_left": max(round(self._deadline - time.monotonic()), 0),
+            "seconds_left": max(round(self._allowed_seconds - self.seconds_used()), 0),
             **(self._gateway.budget() if self._gateway else _NO_MODEL),
         }
 
@@ -113,14 +111,15 @@ class Actions:
             return try_bundle(pack, self._run.task, archive, given.sessions)
 
     def _evaluate(self, key: str | None, archive: Path) -> dict[str, Any]:
-        # Two sandboxes on one machine can signal to each other, for example by load.
-        # So nothing of the agent's runs while its candidate sees validation.
-        with self._turn(), self._hold():
-            bundle = self._take(archive)
+        # Between turns, the agent could still read its candidate's use of memory off the machine.
+        with self._turn(), self._platform.held():
+            began, bundle = time.monotonic(), self._take(archive)
             trial = trials.charge(
                 self._opened, self._run_id, bundle, f"bundle:{bundle}" if key is None else key, by_agent=True
             )
             if trial["trial"] is None:
+                # Otherwise a job that sends the same bad candidate for ever would never end.
+                self._earlier_seconds += time.monotonic() - began
                 return trial
             self.await_trials()
             return self._trial(trial["trial"])

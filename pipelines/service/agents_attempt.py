@@ -95,11 +95,10 @@ def _run(job: AgentJob) -> Stop:
     if bundle_digest(bundle) != bundle.name:
         raise PlatformFault(f"the stored bundle {bundle.name} has been altered")
     gateway, limits, backend = _gateway(job), opened.season.limits, choose_backend()
-    began = time.monotonic() - job.seconds
     job.append(STARTED, backend=backend)
     with ExitStack() as stack:
         platform = Platform(gateway, limits.bundle_mb)
-        actions = Actions(job, gateway, began + job.track.agent_hours * 3600, platform.held)
+        actions = Actions(job, gateway, platform)
         platform.actions = actions.table
         actions.await_trials()
         if gateway:
@@ -114,11 +113,11 @@ def _run(job: AgentJob) -> Stop:
             backend=backend,
         ) as running:
             try:
-                stop = _supervise(job, running, platform, began)
+                stop = _supervise(job, running, platform, actions)
             finally:
                 actions.closed = True
                 running.stop()
-                _keep(job, running, began)
+                _keep(job, running, actions)
         if gateway:
             gateway.close(_DRAIN_SECONDS if opened.run(job.run.id).paused else _GRACE_SECONDS)
     if platform.crash:
@@ -126,12 +125,12 @@ def _run(job: AgentJob) -> Stop:
     return stop
 
 
-def _keep(job: AgentJob, running: Running, began: float) -> None:
-    job.keep_seconds(time.monotonic() - began)
+def _keep(job: AgentJob, running: Running, actions: Actions) -> None:
+    job.keep_seconds(actions.seconds_used())
     write_text(job.output_file(job.attempts + 1), running.output)
 
 
-def _supervise(job: AgentJob, running: Running, platform: Platform, began: float) -> Stop:
+def _supervise(job: AgentJob, running: Running, platform: Platform, actions: Actions) -> Stop:
     gateway, kept = platform.gateway, time.monotonic()
     while True:
         ended, run = running.wait(_LOOK_SECONDS), job.opened.run(job.run.id)
@@ -146,14 +145,16 @@ def _supervise(job: AgentJob, running: Running, platform: Platform, began: float
             raise crash
         if problem := _endpoint_problem(job):
             return Stop(fault=problem)
-        if time.monotonic() - began > job.track.agent_hours * 3600:
+        if actions.seconds_used() > job.track.agent_hours * 3600:
             return Stop(failure=f"the agent handed in nothing within its {job.track.agent_hours:g} hours")
         if running.breach:
             return Stop(failure=f"the agent went past a limit of its sandbox: {running.breach}")
+        if running.killed:
+            raise PlatformFault("the agent's sandbox was killed, within its memory limit")
         if gateway and gateway.fault and (ended or gateway.given_up):
             return Stop(fault=gateway.fault)
         if ended:
             return Stop(failure=f"the agent exited with code {running.exit_code} and handed in nothing")
         if time.monotonic() - kept > _KEEP_SECONDS:
-            _keep(job, running, began)
+            _keep(job, running, actions)
             kept = time.monotonic()

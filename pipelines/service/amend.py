@@ -18,7 +18,7 @@ from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments import enter_amendment, proposing, replaced_results, show_amended
 from pipelines.service.reasons import stated
 from pipelines.service.terms import built_terms, listed_files
-from pipelines.workers import worker_count
+from sandbox.slots import worker_count
 from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import OpenSeason

@@ -32,7 +32,9 @@ def _case(pack: Pack, task: Task, market: Market) -> Case:
 def check_bundle(pack: Pack, task: Task, bundle: Path, hidden: Sequence[Path] = ()) -> dict[str, Any] | None:
     """Replay train's first session. Returns the failure with its full diagnostics, or None."""
     market = pack.market.head(1)
-    result, _ = replay_bundle(bundle, task, _case(pack, task, market), market, pack.folder, hidden)
+    result, _ = replay_bundle(
+        bundle, task, _case(pack, task, market), market, pack.folder, hidden, free_check=True
+    )
     return {"failure": result.failure, "diagnostics": result.diagnostics} if result.failure else None
 
 

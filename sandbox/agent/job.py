@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sandbox.agent.server import Platform, serving
 from sandbox.isolation import HOST_SOCKET, WORK, Job, Running, start
+from sandbox.slots import agent_slot
 from sigmabench.limits import Limits
 from sigmabench.sdk import wire
 
@@ -26,7 +27,7 @@ def agent_running(
 ) -> Iterator[Running]:
     """Run the bundle's main.py in the work folder. Leaving the block ends it, and its credential."""
     work.mkdir(parents=True, exist_ok=True)
-    with serving(platform) as address:
+    with agent_slot(), serving(platform) as address:
         job = Job(
             command=["python", "-I", "-S", _GUEST, HOST_SOCKET, f"{wire.BUNDLE}/main.py"],
             limits=limits,

@@ -47,6 +47,13 @@ class Platform:
         """Hold the job still. Its first request can come before its start has been reported."""
         return self.running.result().held()
 
+    def wait_until_awake(self) -> None:
+        if self.running.done():
+            self.running.result().wait_until_awake()
+
+    def unheld_seconds(self) -> float:
+        return self.running.result().clock.unheld_seconds() if self.running.done() else 0.0
+
 
 @contextmanager
 def serving(platform: Platform) -> Iterator[Path]:
@@ -180,7 +187,12 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {**headers, "transfer-encoding": "chunked", "connection": "close"}.items():
             self.send_header(name, value)
         self.end_headers()
-        for piece, self._complete in reply:
+        for piece, complete in reply:
+            # A held client may give up as it wakes. The reply then stays undelivered, and its retry is free.
+            self.server.platform.wait_until_awake()
+            if complete and not self._listening():
+                raise ConnectionAbortedError
+            self._complete = complete
             self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
 
 

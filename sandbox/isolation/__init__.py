@@ -4,7 +4,7 @@
         finished = running.wait(seconds)
     running.exit_code, running.breach, running.output
 
-Time is the caller's to limit. Leaving the block ends every process of the job.
+Time is the caller's to limit, by `running.clock`. Leaving the block ends every process of the job.
 """
 
 import os
@@ -15,10 +15,21 @@ from functools import cache
 from sandbox.isolation.job import HOST_SOCKET, WORK, Job
 from sandbox.isolation.launch import launched
 from sandbox.isolation.running import Running
+from sandbox.isolation.turns import Audience
 from sigmabench.errors import BadInput, PlatformFault
 from sigmabench.limits import Limits
 
-__all__ = ["BACKENDS", "HOST_SOCKET", "WORK", "Job", "Running", "choose_backend", "problem", "start"]
+__all__ = [
+    "BACKENDS",
+    "HOST_SOCKET",
+    "WORK",
+    "Audience",
+    "Job",
+    "Running",
+    "choose_backend",
+    "problem",
+    "start",
+]
 
 BACKENDS = ("bubblewrap", "docker")
 
@@ -42,7 +53,9 @@ def problem(backend: str) -> str | None:
     if sys.platform != "linux":
         return f"{backend} needs Linux as the host"
     try:
-        with launched(Job(command=["python", "-S", "-c", ""], limits=Limits()), backend) as running:
+        with launched(
+            Job(command=["python", "-S", "-c", ""], limits=Limits(), audience=None), backend
+        ) as running:
             running.wait(60)
     except PlatformFault as error:
         return str(error)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from sandbox.isolation.turns import Audience
 from sigmabench.limits import Limits
 
 SCRATCH = ("/tmp", "/dev/shm")
@@ -24,6 +25,8 @@ class Job:
     command: Sequence[str]
     """`python` is the runtime's interpreter."""
     limits: Limits
+    audience: Audience | None = Audience.ENTRANT
+    """Which turns the job runs in. None is for the platform's own code, which needs no turn."""
     mounts: Mapping[str, Path] = field(default_factory=dict)
     """Read-only folders and files, by their path inside."""
     work: Path | None = None

@@ -8,7 +8,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from sandbox.isolation.bubblewrap import Bubblewrap
 from sandbox.isolation.job import Box, Job, Mount, process_cap, sandbox_user
 from sandbox.isolation.meter import Meter
 from sandbox.isolation.running import Running
+from sandbox.isolation.turns import Turn
 from sigmabench.errors import PlatformFault
 from sigmabench.limits import MB
 
@@ -56,6 +57,9 @@ def launched(job: Job, backend: str) -> Iterator[Running]:
 
 
 def _start(job: Job, backend: str, stack: ExitStack) -> Running:
+    turn = None if job.audience is None else stack.enter_context(closing(Turn(job.audience)))
+    if turn:
+        turn.take()
     with (
         tempfile.TemporaryDirectory(prefix="sigmabench-") as private,
         socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener,
@@ -84,9 +88,10 @@ def _start(job: Job, backend: str, stack: ExitStack) -> Running:
             raise ConnectionError("its first process ended")
         given = [printing, job.channel.fileno()] if job.channel else [printing]
         socket.send_fds(control, [json.dumps(_order(job, box)).encode()], given)
+        socket.send_fds(control, [b"turn"], [turn.descriptor] if turn else [])
     finally:
         os.close(printing)
-    return Running(job, backend, box, control, output, Meter(watched[0], watched[1:]))
+    return Running(job, backend, box, control, output, Meter(watched[0], watched[1:]), turn)
 
 
 def _homes() -> list[Path]:

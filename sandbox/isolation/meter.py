@@ -23,6 +23,13 @@ class Reading(NamedTuple):
     scratch: int
 
 
+class ProcessorTimes(NamedTuple):
+    threads: dict[str, tuple[float, float]]
+    """For each living thread, the seconds that it has run, and that it has waited for a processor."""
+    total: float
+    """The seconds that all have run, those that have ended included."""
+
+
 class Meter:
     def __init__(self, proc: int, scratch: Sequence[int]) -> None:
         self._proc = Path(f"/proc/self/fd/{proc}")
@@ -37,6 +44,16 @@ class Meter:
             f"{pid}/task/{thread}" for pid in self.pids() if pid != "1" for thread in self._threads(pid)
         )
         return any(re.search(rb"^State:\s+[RS]", self._text(f"{t}/status"), re.MULTILINE) for t in threads)
+
+    def processor_times(self) -> ProcessorTimes:
+        threads, ticks = {}, 0
+        for pid in self.pids():
+            # utime, stime, cutime and cstime are fields 14 to 17. The name before them can hold anything.
+            ticks += sum(map(int, self._text(f"{pid}/stat").rpartition(b")")[2].split()[11:15]))
+            for thread in self._threads(pid):
+                if fields := self._text(f"{pid}/task/{thread}/schedstat").split():
+                    threads[thread] = int(fields[0]) / 1e9, int(fields[1]) / 1e9
+        return ProcessorTimes(threads, ticks / os.sysconf("SC_CLK_TCK"))
 
     def _threads(self, pid: str) -> list[str]:
         try:

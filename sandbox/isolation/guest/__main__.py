@@ -13,7 +13,7 @@ import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import syscalls
 
@@ -32,7 +32,20 @@ def become(order: dict[str, Any], output: int, *channel: int) -> None:
         resource.setrlimit(limit, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling),) * 2)
     os.chdir(order["cwd"])
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Only now, since process 1 must be able to send the signal that wakes a held job.
+    syscalls.restrict(counts_cpu=bool(channel))
     os.execvpe(order["command"][0], order["command"], order["environment"])
+
+
+def signal_all(number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(-1, number)
+
+
+def leave() -> NoReturn:
+    # The kernel would kill the others too, but only after it has freed this process's locks.
+    signal_all(signal.SIGKILL)
+    os._exit(0)
 
 
 def main(address: str, *watched: str) -> None:
@@ -41,12 +54,13 @@ def main(address: str, *watched: str) -> None:
     # If the whole machine runs short of memory, the sandbox goes first.
     Path("/proc/self/oom_score_adj").write_text("1000")
     ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
-    syscalls.restrict()
 
     host = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     host.connect(address)
     socket.send_fds(host, [b"hello"], [os.open(folder, os.O_RDONLY) for folder in watched])
     order, descriptors, _, _ = socket.recv_fds(host, 2**20, 2)
+    # The locks of the job's turn. They stay held for as long as this process lives, even if the host dies.
+    socket.recv_fds(host, 16, 1)
     if (command := os.fork()) == 0:
         try:
             become(json.loads(order), *descriptors)
@@ -60,18 +74,18 @@ def main(address: str, *watched: str) -> None:
         try:
             # The host sends SIGSTOP or SIGCONT, as one byte, for every other process.
             while number := host.recv(1):
-                with suppress(ProcessLookupError):
-                    os.kill(-1, number[0])
+                signal_all(number[0])
+                host.send(b"done")
         finally:
-            os._exit(1)
+            leave()
 
     threading.Thread(target=outlive_nothing).start()
     try:
-        while (ended := os.wait())[0] != command:
+        while (ended := os.wait3(0))[0] != command:
             pass
-        host.send(str(os.waitstatus_to_exitcode(ended[1])).encode())
+        host.send(f"{os.waitstatus_to_exitcode(ended[1])} {ended[2].ru_maxrss}".encode())
     finally:
-        os._exit(0)
+        leave()
 
 
 if __name__ == "__main__":

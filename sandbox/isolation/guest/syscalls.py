@@ -5,6 +5,7 @@ import errno
 import fcntl
 import mmap
 import os
+import signal
 import socket
 import struct
 
@@ -42,15 +43,36 @@ REFUSED = {
     # A filter cannot read its flags. The C library then falls back on clone, whose flags it can.
     "clone3": (435, 435),
 }
+# These succeed and do nothing.
+IGNORED = {
+    # A lock on a file that all sandboxes share would carry data between them. Libraries still expect success.
+    "flock": (73, 32),
+    # Waiting for a core is free, so a job must not arrange to wait, or to keep process 1 waiting.
+    "setpriority": (141, 140),
+    "sched_setscheduler": (144, 119),
+    "sched_setattr": (314, 274),
+    "sched_setaffinity": (203, 122),
+}
+# These send a signal, which must not be the one that wakes a held job: their numbers, and its argument.
+SIGNALLING = {
+    "kill": ((62, 129), 1),
+    "tkill": ((200, 130), 1),
+    "tgkill": ((234, 131), 2),
+    "rt_sigqueueinfo": ((129, 138), 1),
+    "rt_tgsigqueueinfo": ((297, 240), 2),
+    "pidfd_send_signal": ((424, 424), 1),
+}
 CHECKED = {
     "clone": (56, 220),
     "mmap": (9, 222),
     "socket": (41, 198),
     "prlimit64": (302, 261),
     "fcntl": (72, 25),
-    "flock": (73, 32),
+    "prctl": (157, 167),
+    "rt_sigaction": (13, 134),
 }
-CLONE_NEWUSER = 0x10000000
+CLONE_NEWUSER, CLONE_EXIT_SIGNAL = 0x10000000, 0xFF
+PR_SET_PDEATHSIG = 1
 X32_CALLS = 0x40000000
 PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 22, 38, 2
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
@@ -66,38 +88,55 @@ def _when(value: int, *steps: Step) -> list[Step]:
     return [(IF_EQUAL, 0, len(steps), value), *steps]
 
 
+def _argument(number: int, half: int = 0) -> Step:
+    return (LOAD, 0, 0, ARGUMENTS + 8 * number + 4 * half)
+
+
 def _refuse_flags(argument: int, flags: int) -> list[Step]:
-    return [(LOAD, 0, 0, ARGUMENTS + 8 * argument), (AND, 0, 0, flags), *_when(flags, REFUSE), ALLOW]
+    return [_argument(argument), (AND, 0, 0, flags), *_when(flags, REFUSE), ALLOW]
 
 
-def _program() -> list[Step]:
+def _program(counts_cpu: bool) -> list[Step]:
     architecture, column = MACHINES[os.uname().machine]
     steps = [(LOAD, 0, 0, ARCHITECTURE), (IF_EQUAL, 1, 0, architecture), REFUSE]
     steps += [(LOAD, 0, 0, NUMBER), (IF_AT_LEAST, 0, 1, X32_CALLS), REFUSE]
     for numbers in REFUSED.values():
         steps += _when(numbers[column], REFUSE)
-    steps += _when(CHECKED["clone"][column], *_refuse_flags(0, CLONE_NEWUSER))
+    for numbers in IGNORED.values():
+        steps += _when(numbers[column], PRETEND)
+    no_waking = _when(signal.SIGCONT, REFUSE)
+    for numbers, argument in SIGNALLING.values():
+        steps += _when(numbers[column], _argument(argument), *no_waking, ALLOW)
+    # A process can also have a signal sent when its parent or its child ends.
+    at_parents_end = _when(PR_SET_PDEATHSIG, _argument(1), *no_waking)
+    steps += _when(CHECKED["prctl"][column], _argument(0), *at_parents_end, ALLOW)
+    at_childs_end = [_argument(0), (AND, 0, 0, CLONE_EXIT_SIGNAL), *no_waking]
+    steps += _when(CHECKED["clone"][column], *at_childs_end, *_refuse_flags(0, CLONE_NEWUSER))
+    if counts_cpu:
+        # The kernel forgets the processor time of children whose parent has said that it will not wait.
+        only_asking = [_argument(1), *_when(0, _argument(1, half=1), *_when(0, ALLOW))]
+        about_children = _when(signal.SIGCHLD, *only_asking, PRETEND)
+        steps += _when(CHECKED["rt_sigaction"][column], _argument(0), *about_children, ALLOW)
     steps += _when(CHECKED["mmap"][column], *_refuse_flags(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS))
     # Process 1 runs as the same user, and its limits are not the command's to lower.
-    steps += _when(CHECKED["prlimit64"][column], (LOAD, 0, 0, ARGUMENTS), *_when(1, REFUSE), ALLOW)
-    # A lock on a file that all sandboxes share would carry data between them. Libraries still expect success.
-    steps += _when(CHECKED["flock"][column], PRETEND)
+    steps += _when(CHECKED["prlimit64"][column], _argument(0), *_when(1, REFUSE), ALLOW)
+    # These locks are ignored as flock's are.
     locks = (fcntl.F_SETLK, fcntl.F_SETLKW, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW)
-    # Leases and notices would too, and a descriptor that signals when it is ready could wake a held job.
+    # Leases and notices would carry data too, and a descriptor that signals could wake a held job.
     notices = (fcntl.F_SETLEASE, fcntl.F_NOTIFY, fcntl.F_SETSIG)
     commands = dict.fromkeys(locks, PRETEND) | dict.fromkeys(notices, REFUSE)
     filtered = [step for command, outcome in commands.items() for step in _when(command, outcome)]
-    steps += _when(CHECKED["fcntl"][column], (LOAD, 0, 0, ARGUMENTS + 8), *filtered, ALLOW)
+    steps += _when(CHECKED["fcntl"][column], _argument(1), *filtered, ALLOW)
     # A network namespace confines these families. It does not confine all others, such as vsock.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     allowed = [step for family in families for step in _when(family, ALLOW)]
-    steps += _when(CHECKED["socket"][column], (LOAD, 0, 0, ARGUMENTS), *allowed, REFUSE)
+    steps += _when(CHECKED["socket"][column], _argument(0), *allowed, REFUSE)
     return [*steps, ALLOW]
 
 
-def restrict() -> None:
+def restrict(*, counts_cpu: bool) -> None:
     """Filter this process and all that it starts, for good."""
-    steps = _program()
+    steps = _program(counts_cpu)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
     prctl = ctypes.CDLL(None, use_errno=True).prctl
