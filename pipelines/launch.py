@@ -29,14 +29,13 @@ def launch(
     steps: Sequence[Step],
     units: Sequence[str],
     *,
-    force: bool = False,
     on_made: Callable[[Step], object] = lambda step: None,
 ) -> None:
     """One Dagster run of steps that share their partitions. Units are sessions, or one run's evaluations."""
 
     def make(now: Graph, step: Step, offered: list[str]) -> list[str]:
         chosen = [unit for unit in offered if unit in units or step.partitioned_by != "run"]
-        return refresh(now, step, chosen, force=force, on_made=lambda: on_made(step))
+        return refresh(now, step, chosen, on_made=lambda: on_made(step))
 
     assets, job = [step_asset(graph, step, make) for step in steps], steps_job(graph.opened.name, steps)
     if steps[0].partitioned_by == "run":

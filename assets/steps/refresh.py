@@ -17,18 +17,17 @@ def refresh(
     step: Step,
     units: Sequence[str],
     *,
-    force: bool = False,
     on_made: Callable[[], object] = lambda: None,
 ) -> list[str]:
-    """Make those of `units` that are due (with `force`, fresh ones too). Return all that are fresh."""
+    """Make those of `units` that are due. Return all that are fresh."""
     opened = graph.opened
     # A run's trials share one lease, so they run once and in turn whoever asks for them.
     holder = units[0].partition("/")[0] if units and step.partitioned_by == "run" else ""
     with opened.home.ledger.lease(f"{opened.name} {step.name} {holder}"):
         graph.forget()
         states = {unit: graph.state(step, unit) for unit in units}
-        due = [unit for unit, state in states.items() if state.due or (force and state is FRESH)]
-        fresh = [unit for unit, state in states.items() if state is FRESH and unit not in due]
+        due = [unit for unit, state in states.items() if state.due]
+        fresh = [unit for unit, state in states.items() if state is FRESH]
         for unit in fresh:
             graph.settle(step, unit)
         if due:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pipelines.api import disclosure, models
+from pipelines.api.paging import Paged
 from pipelines.api.routing import Caller, new_router
 from pipelines.api.uploads import Uploads
 from pipelines.service import agents
@@ -12,9 +13,9 @@ router = new_router("agents")
 
 
 @router.get("/models", response_model=list[models.ModelEndpoint])
-def list_own_models(access: Caller) -> Any:
+def list_own_models(access: Caller, page: Paged) -> Any:
     """The model endpoints that the organizer has registered to the entrant."""
-    return list_models(access.home, access.key.entrant)
+    return page.of(list_models(access.home, access.key.entrant))
 
 
 @router.post("/runs/{run}/agent", status_code=202, response_model=models.AgentJob)
@@ -39,8 +40,8 @@ def show_agent_output(access: Caller, run: str) -> Any:
 
 
 @router.get("/runs/{run}/agent/calls")
-def list_model_calls(access: Caller, run: str) -> list[dict[str, Any]]:
-    return agents.job_calls(access.season_of(run), run)
+def list_model_calls(access: Caller, page: Paged, run: str) -> list[dict[str, Any]]:
+    return page.of(agents.job_calls(access.season_of(run), run))
 
 
 @router.get("/runs/{run}/agent/calls/{number}")

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from assets.steps.evaluations import result_key
+from assets.steps.results import result_key
 from pipelines.api.access import Access
+from pipelines.api.boards import board_rows
+from pipelines.api.paging import Page
 from pipelines.service import agents, results, runs
 from scoring.tasks import get_task
 from sigmabench.home import OpenSeason
@@ -70,11 +72,14 @@ def own_scorecard(opened: OpenSeason, run_id: str) -> dict[str, Any]:
 
 
 def leaderboard(
-    access: Access, opened: OpenSeason, task: str | None, track: str | None
+    access: Access, opened: OpenSeason, task: str | None, track: str | None, page: Page
 ) -> list[dict[str, Any]]:
     """A row's run is chosen on unrounded validation figures, so a sealed row does not show that choice."""
-    rows = results.season_leaderboard(opened, task, track)
-    record = opened.record()
+    # Read first, so that a release in between passes no row that was made before it.
+    released = opened.record("").released
+    rows = page.fetch(partial(board_rows, opened, task, track))
+    hidden = [row["entrant"] for row in rows if get_task(row["task"]).final_window not in released]
+    record = runs.entrants_context(opened, set(hidden)).record
 
     def sealed(row: dict[str, Any]) -> dict[str, Any]:
         latest = [run for run in record.attempts(row["entrant"], row["task"]) if run.track == row["track"]][
@@ -86,7 +91,7 @@ def leaderboard(
             shown |= {"run": latest.id, "state": state, "timing": latest.claim.get("timing")}
         return shown
 
-    return [row if record.run(row["run"]).window in record.released else sealed(row) for row in rows]
+    return [row if get_task(row["task"]).final_window in released else sealed(row) for row in rows]
 
 
 def result_files(opened: OpenSeason, run_id: str) -> dict[str, Callable[[], str]]:

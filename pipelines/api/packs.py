@@ -1,14 +1,16 @@
 """The public pack as a list of files with their hashes, so that a download can be checked and resumed."""
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from starlette.responses import FileResponse
 
+from assets.steps.pack import intact_pack, pack_folder
 from pipelines.api.access import Access
-from pipelines.service.runs import run_pack
-from sigmabench.errors import NotFound
+from pipelines.service.runs import stored_pack
+from sigmabench.errors import NotFound, SigmabenchError
 from sigmabench.home import OpenSeason
 from sigmabench.pack import INDEX
 from sigmabench.records.hashing import hash_file
@@ -19,10 +21,16 @@ class _PackFileResponse(FileResponse):
     chunk_size = 2**20
 
 
-def own_pack(access: Access, opened: OpenSeason, run: str | None) -> Path:
+def own_pack(access: Access, opened: OpenSeason, run: str | None, path: str | None = None) -> Path:
+    """The pack's folder, mended where need be. For the download of one `path`, only that file is checked."""
     if run is not None and access.season_of(run).name != opened.name:
         raise NotFound(f"there is no run {run}")
-    return run_pack(opened, run)
+    context, world, pack = stored_pack(opened, run)
+    folder = pack_folder(world, pack)
+    with suppress(OSError, KeyError, SigmabenchError):
+        if path and pack_files(folder)[path]["bytes"] == (folder / path).stat().st_size:
+            return folder
+    return intact_pack(context, world, pack)
 
 
 @lru_cache(maxsize=32)

@@ -7,6 +7,7 @@ from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
 from pipelines.api import disclosure, models
+from pipelines.api.paging import Paged
 from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
 from pipelines.api.starts import start_once
 from pipelines.api.uploads import Uploads
@@ -28,9 +29,9 @@ def start_run(access: Caller, asked: models.NewRun, key: IdempotencyKey) -> Any:
 
 
 @router.get("/runs", response_model=list[models.RunSummary])
-def list_runs(access: Caller, season: str | None = None) -> Any:
+def list_runs(access: Caller, page: Paged, season: str | None = None) -> Any:
     seasons = access.seasons() if season is None else [access.season(season)]
-    return [run for opened in seasons for run in disclosure.own_runs(access, opened)]
+    return page.of([run for opened in seasons for run in disclosure.own_runs(access, opened)])
 
 
 @router.get("/runs/{run}", response_model=models.Run, **_AS_GIVEN)
@@ -92,8 +93,8 @@ async def submit_trial(
 
 
 @router.get("/runs/{run}/trials", response_model=list[models.Trial], **_AS_GIVEN)
-def list_trials(access: Caller, run: str) -> Any:
-    return disclosure.own_run(access.season_of(run), run)["trials"]
+def list_trials(access: Caller, page: Paged, run: str) -> Any:
+    return page.of(disclosure.own_run(access.season_of(run), run)["trials"])
 
 
 @router.get("/runs/{run}/trials/{trial}", response_model=models.Trial, **_AS_GIVEN)
@@ -128,9 +129,9 @@ def show_scorecard(access: Caller, run: str) -> dict[str, Any]:
 
 
 @router.get("/runs/{run}/files", response_model=list[models.ResultFile])
-def list_result_files(access: Caller, run: str) -> Any:
+def list_result_files(access: Caller, page: Paged, run: str) -> Any:
     """The result files that are disclosed so far."""
-    names = disclosure.result_files(access.season_of(run), run)
+    names = page.of(list(disclosure.result_files(access.season_of(run), run)))
     return [{"name": name, "media_type": _MEDIA_TYPES[PurePath(name).suffix]} for name in names]
 
 

@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 
 from pipelines.api import disclosure, models
 from pipelines.api.packs import own_pack, pack_file, pack_files
+from pipelines.api.paging import Paged
 from pipelines.api.routing import Caller, TheServer, file_reply, new_router
 from pipelines.api.uploads import Uploads, receive_archive
 from scoring.tasks import get_task, unpassable_tasks
@@ -49,9 +50,9 @@ def _summary(opened: OpenSeason) -> dict[str, Any]:
 
 
 @router.get("/seasons", response_model=list[models.SeasonSummary])
-def list_seasons(access: Caller) -> Any:
+def list_seasons(access: Caller, page: Paged) -> Any:
     """Every season that is past its draft."""
-    return [_summary(opened) for opened in access.seasons()]
+    return [_summary(opened) for opened in page.of(access.seasons())]
 
 
 @router.get("/seasons/{season}", response_model=models.SeasonSummary)
@@ -60,7 +61,7 @@ def show_season(access: Caller, season: str) -> Any:
 
 
 @router.get("/seasons/{season}/tasks", response_model=list[models.TaskSummary])
-def list_tasks(access: Caller, season: str) -> Any:
+def list_tasks(access: Caller, page: Paged, season: str) -> Any:
     terms = access.season(season).season
     settings = terms.tasks
     told = ("title", "description", "metric", "unit", "higher_is_better")
@@ -68,7 +69,7 @@ def list_tasks(access: Caller, season: str) -> Any:
         {"task": task.name, "window": task.final_window, "settings": settings[task.name]}
         | {"unpassable": task.unpassable(terms)}
         | {name: getattr(task, name) for name in told}
-        for task in map(get_task, settings)
+        for task in map(get_task, page.of(list(settings)))
     ]
 
 
@@ -87,7 +88,7 @@ def list_pack(access: Caller, season: str, run: PackRun = None) -> Any:
 )
 def fetch_pack_file(access: Caller, season: str, path: str, run: PackRun = None) -> Response:
     """One file of the pack. Send `Range` to resume; the `ETag` is its SHA-256."""
-    return pack_file(own_pack(access, access.season(season), run), path)
+    return pack_file(own_pack(access, access.season(season), run, path), path)
 
 
 @router.post(
@@ -115,9 +116,9 @@ async def upload_bundle(access: Caller, server: TheServer, season: str, request:
 
 
 @router.get("/seasons/{season}/bundles", response_model=list[models.Bundle])
-def list_bundles(access: Caller, season: str) -> Any:
+def list_bundles(access: Caller, page: Paged, season: str) -> Any:
     """The bundles that the entrant has uploaded."""
-    return Uploads(access.season(season), access.key.owner).listed()
+    return page.of(Uploads(access.season(season), access.key.owner).listed())
 
 
 @router.get("/seasons/{season}/bundles/{bundle}", response_model=models.Bundle)
@@ -127,7 +128,7 @@ def show_bundle(access: Caller, season: str, bundle: models.Digest) -> Any:
 
 @router.get("/seasons/{season}/leaderboard")
 def show_leaderboard(
-    access: Caller, season: str, task: str | None = None, track: str | None = None
+    access: Caller, page: Paged, season: str, task: str | None = None, track: str | None = None
 ) -> list[dict[str, Any]]:
     """One row for each entrant, task and track. Until release it says only who has made how many attempts."""
-    return disclosure.leaderboard(access, access.season(season), task, track)
+    return disclosure.leaderboard(access, access.season(season), task, track, page)

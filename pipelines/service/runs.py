@@ -1,11 +1,13 @@
 """Starting, showing, pausing, resuming and cancelling runs."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from assets.steps.context import Context
 from assets.steps.pack import intact_pack
 from assets.steps.results import checked_card, result_key
+from assets.steps.world import World
 from pipelines.service.rehearsal import task_of
 from pipelines.service.seasons import placebo_source
 from scoring.run_card import run_state
@@ -13,6 +15,7 @@ from scoring.tasks import get_task
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import OpenSeason
 from sigmabench.records.runs import FINAL, Evaluation, Record, Run
+from sigmabench.records.store import Artifact
 
 LONGEST_NAME = 80
 
@@ -57,13 +60,17 @@ def start_run(opened: OpenSeason, task_name: str, entrant: str, track: str | Non
 
 def run_pack(opened: OpenSeason, run_id: str | None = None, *, by_hash: bool = False) -> Path:
     """The folder of the pack that belongs to a run's world, with its files checked by size or `by_hash`."""
+    return intact_pack(*stored_pack(opened, run_id), by_hash=by_hash)
+
+
+def stored_pack(opened: OpenSeason, run_id: str | None) -> tuple[Context, World, Artifact]:
     context = Context(opened, run_id or "")
     if run_id is None and opened.season.twin:
         raise Refused(f"in season {opened.name} each run has its own pack; name the run")
     world = context.world_of(context.record.run(run_id).id) if run_id else context.worlds[0]
     if (pack := context.find(world.name("public_pack"))) is None:
         raise Refused(f"season {opened.name} has no pack yet; run `sigmabench season build {opened.name}`")
-    return intact_pack(context, world, pack, by_hash=by_hash)
+    return context, world, pack
 
 
 def feedback(run: Run, trial: Evaluation) -> dict[str, Any]:
@@ -91,8 +98,15 @@ def run_summary(context: Context, run: Run) -> dict[str, Any]:
     }
 
 
-def list_runs(opened: OpenSeason, entrant: str | None = None) -> list[dict[str, Any]]:
+def entrants_context(opened: OpenSeason, entrants: Collection[str]) -> Context:
+    """A look at the season that reads no more of the ledger than these entrants' runs."""
     context = Context(opened)
+    context.record = Record(opened.home.ledger.of_entrants(opened.name, entrants))
+    return context
+
+
+def list_runs(opened: OpenSeason, entrant: str | None = None) -> list[dict[str, Any]]:
+    context = entrants_context(opened, [entrant]) if entrant else Context(opened)
     runs = [
         run
         for run in context.record.runs.values()

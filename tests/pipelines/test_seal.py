@@ -75,12 +75,11 @@ def test_nothing_of_the_test_gets_out_before_release(frozen, tmp_path, monkeypat
     # What "Materialize all" does, before the close.
     say("season", "score", "tiny", code=2)
     graph = Graph(frozen.opened)
-    launch(graph, [graph.steps["E1_test_baselines"]], [""], force=True)
+    launch(graph, [graph.steps["E1_test_baselines"]], [""])
     launch(
         graph,
         [graph.steps[f"E1_test_{kind}"] for kind in ("answers", "scorecard")],
         [f"{run}/final"],
-        force=True,
     )
     assert not [key for key in frozen.opened.store.keys() if "_test_" in key]  # noqa: SIM118
 
