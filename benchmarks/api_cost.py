@@ -158,7 +158,7 @@ def main() -> int:
         ratio = large[name] / cost
         missed |= ratio > allowed
         print(
-            f"{name:<64}{cost * 1000:9.1f}{large[name] * 1000:9.1f}{ratio:7.2f}{' missed' * (ratio > allowed)}"
+            f"{name:<64}{cost * 1000:9.1f}{large[name] * 1000:9.1f}{ratio:7.2f}", "missed" * (ratio > allowed)
         )
     return int(missed)
 

@@ -1,5 +1,7 @@
 """The root of the `sigmabench` command."""
 
+import atexit
+import gc
 import importlib
 from pathlib import Path
 
@@ -37,6 +39,9 @@ def main(home: Path | None) -> None:
 
     Exit codes: 0 done, 1 the submission or the check failed, 2 bad input, 3 platform fault.
     """
+    # Imports leave a million objects that are never garbage. Looking through them took a fifth of a trial.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 for module in MODULES:
