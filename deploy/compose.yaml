@@ -38,7 +38,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    command: [postgres, -c, max_connections=300]
+    command: [postgres, -c, max_connections=300, -c, tcp_keepalives_idle=30, -c, tcp_keepalives_interval=10]
     environment:
       POSTGRES_USER: sigmabench
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
