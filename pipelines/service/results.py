@@ -5,6 +5,7 @@ from typing import Any
 from assets.steps.context import Context
 from assets.steps.leaderboard import card_of
 from pipelines.service.luck import measured_tasks
+from pipelines.service.runs import entrants_context
 from scoring.leaderboard import leaderboard
 from scoring.luck import with_luck
 from sigmabench.home import OpenSeason
@@ -12,7 +13,7 @@ from sigmabench.home import OpenSeason
 
 def scorecard(opened: OpenSeason, run_id: str) -> dict[str, Any]:
     """A run's scorecard for the organizer. Its `validation` part is not for entrants before release."""
-    context = Context(opened)
+    context = entrants_context(opened, [opened.run(run_id).entrant])
     return card_of(context, context.record.run(run_id))
 
 
@@ -24,7 +25,7 @@ def scorecards(opened: OpenSeason) -> list[dict[str, Any]]:
 def season_leaderboard(
     opened: OpenSeason, task: str | None = None, track: str | None = None
 ) -> list[dict[str, Any]]:
-    measured = measured_tasks(Context(opened))
+    measured = measured_tasks(Context(opened, ""))
     return [
         with_luck(row, measured.get(row["task"]))
         for row in leaderboard(scorecards(opened))
