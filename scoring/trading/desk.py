@@ -47,7 +47,7 @@ class Desk:
 
     @cached_property
     def enough_sessions(self) -> bool:
-        return np.count_nonzero(self.sessions["closes"].to_numpy()) >= MIN_SESSIONS
+        return int(np.count_nonzero(self.sessions["closes"].to_numpy())) >= MIN_SESSIONS
 
     def has_evidence(self, account: Account) -> bool:
         return len(account.held) > 0 and self.enough_sessions

@@ -70,7 +70,7 @@ def _exits_until_won(
     rests = ahead_from(window, mine - theirs, won, lead)
     ones = np.ones(len(own), np.int64)
     age_then = _first_below(
-        1.0 * (window.time < rests), 0.5, book.call, events.slot, ones, case.settings.max_bars
+        (window.time < rests).astype(float), 0.5, book.call, events.slot, ones, case.settings.max_bars
     )
     later = textbook if then == "copies" else case.settings.max_bars
     return np.where(own < age_then, own, np.maximum(later, age_then))
