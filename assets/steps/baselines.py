@@ -3,14 +3,14 @@
 from typing import Any
 
 from assets.steps.context import Context
-from assets.steps.quality import until_sound
+from assets.steps.quality import Data, until_sound
 from assets.steps.step import Made, Reader, Step, whole
 from assets.steps.versions import changed_version
 from assets.steps.world import World
 from scoring.task import Case, Task
 
 _SETTINGS = ("name", "windows", "contracts", "calendar", "rolls", "costs", "verdicts", "secret")
-_CHECKED = {"ticks": "tape", "daily": "daily"}
+_CHECKED: dict[str, Data] = {"ticks": "tape", "daily": "daily"}
 
 
 def task_settings(world: World, task: Task) -> Any:

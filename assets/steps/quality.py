@@ -92,8 +92,11 @@ def _series(
     context: Context, world: World, window: str, data: Data, judge: Callable[[Artifact], list[Finding]]
 ) -> Inspection:
     stored = context.find(world.name(window, data))
-    if stored is None or not stored.whole or not any(part["rows"] for part in stored.manifest.files.values()):
+    if stored is None or not any(part["rows"] for part in stored.manifest.files.values()):
         return Inspection(world, window, data, arrived=False)
+    if stored.altered():
+        # Damage to the store is no fault of the vendor's data. `backfill` finds and repairs it.
+        return Inspection(world, window, data)
     of_files = [
         Finding(**found | {"session": dt.date.fromisoformat(found["session"])})
         for found in stored.manifest.summary.get(FOUND_IN_FILES, ())
@@ -103,7 +106,9 @@ def _series(
 
 def _daily(context: Context, world: World, window: str) -> Inspection:
     def judge(_: Artifact) -> list[Finding]:
-        parts = [part for step in world.daily_steps(window) if (part := context.find(step)) and part.whole]
+        parts = [part for step in world.daily_steps(window) if (part := context.find(step))]
+        if len(parts) < len(world.daily_steps(window)) or any(part.altered() for part in parts):
+            return []
         needed = any("daily" in get_task(name).reads for name in world.season.tasks)
         return daily_findings(
             world.season, window, pl.concat(p["values"] for p in parts), prices_needed=needed

@@ -1,3 +1,4 @@
+import json
 import math
 from types import SimpleNamespace
 
@@ -9,7 +10,8 @@ from scoring.leaderboard import leaderboard
 from scoring.luck import Measured, passes_against_luck, with_luck
 from scoring.run_card import run_card
 from sigmabench import stats
-from sigmabench.records.runs import Evaluation, Record, Run
+from sigmabench.records.ledger import Event
+from sigmabench.records.runs import Evaluation, Record
 from tests.support.calibration import rate
 
 
@@ -112,10 +114,14 @@ def test_claims_count_alarms_only_without_an_edge_and_detections_only_with_one()
 # The three ratios have a deviation of 0.1, and a ratio without skill over seven periods one of 1/√7.
 @pytest.mark.parametrize(("rules", "deviation"), [(1, 0.1), (2, 7**-0.5)])
 def test_the_sharpe_ratio_is_deflated_by_all_of_an_entrants_trials_on_the_task(rules, deviation):
-    record = Record([])
-    for name, entrant, sharpes in (("1", "ada", [0.1, 0.3]), ("2", "ADA", [0.2, None]), ("3", "bob", [5.0])):
+    def started(run, entrant):
+        terms = {"task": "T", "entrant": entrant, "track": "t", "budget": 20, "window": "test"}
+        return Event("s", int(run), 0, "run_started", run, json.dumps(terms), "", "")
+
+    record = Record([started("1", "ada"), started("2", "ADA"), started("3", "bob")])
+    for name, sharpes in (("1", [0.1, 0.3]), ("2", [0.2, None]), ("3", [5.0])):
         trials = [Evaluation(name, "1", "b", state="scored", result={"sharpe": sharpe}) for sharpe in sharpes]
-        record.runs[name] = Run(name, "T", entrant, "t", 20, "test", 0, trials)
+        record.runs[name].trials.extend(trials)
     own = stats.sharpe_evidence([0.3, -0.1, 0.4, 0.2, -0.2, 0.5, 0.1]).to_dict()
     shown = run_card(
         record,

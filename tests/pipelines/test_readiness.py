@@ -78,6 +78,12 @@ def test_a_real_season_with_bad_series_is_refused_until_each_cause_is_met(simula
     edit_season(simulated.season_file, lambda values: values["tasks"].pop("H1"))
     assert simulated("season", "freeze", simulated.season_file)["state"] == "frozen"
 
+    stored = simulated.opened.store.get("train_daily").path("values")
+    size = stored.stat().st_size
+    stored.unlink()
+    stored.write_bytes(bytes(size))
+    assert simulated("season", "status", "tiny")["quality"] == []
+
 
 @pytest.fixture
 def absurd_forward(frozen):
