@@ -5,9 +5,8 @@ from typing import Any
 
 import dagster as dg
 
-from assets.factory import plain, runs_partitions
+from assets.factory import NotMade, plain, runs_partitions, told_plainly, with_briefing
 from assets.steps.graph import Graph
-from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home, OpenSeason
 
 _SHOWN = ("harness", "model", "protocol", "calls", "tokens", "trials", "attempts", "seconds", "state")
@@ -27,6 +26,7 @@ def agent_assets(graph: Graph, run_job: RunJob) -> list[dg.AssetsDefinition]:
 def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition:
     root, season = graph.opened.home.root, graph.opened.name
     key = job_key(season, task)
+    description = f"A research agent's work on one {task} run, from the public pack to its claim."
 
     @dg.multi_asset(
         name=plain("_".join(key.path)),
@@ -34,7 +34,7 @@ def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition
             dg.AssetSpec(
                 key,
                 deps=[dg.AssetKey([season, world.name("public_pack")]) for world in graph.worlds],
-                description=f"A research agent's work on one {task} run, from the public pack to its claim.",
+                description=with_briefing(graph, description, task),
                 group_name=plain(f"{season}_agent_jobs"),
                 partitions_def=runs_partitions(season, task),
                 tags={"season": season, "window": "train", "task": task},
@@ -45,15 +45,11 @@ def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition
         required_resource_keys={"presence"},
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        try:
+        with told_plainly():
             job = run_job(Home(root).season(season), context.partition_key)
-        except SigmabenchError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
         # An agent's failure is a result, like a submission's.
-        if job and job["state"] in ("finished", "failed"):
-            metadata = {name: job[name] for name in _SHOWN}
-            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
-        else:
-            context.log.info(f"Nothing to materialize: the job is {job['state'] if job else 'not there'}.")
+        if not job or job["state"] not in ("finished", "failed"):
+            raise NotMade(key.path[-1], f"it is {job['state']}" if job else "the run has none")
+        yield dg.MaterializeResult(asset_key=key, metadata={name: job[name] for name in _SHOWN})
 
     return asset

@@ -7,13 +7,13 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from assets.factory import told_plainly
 from assets.presence import present
 from scoring.calibration.catalogue import CALIBRATED
 from scoring.calibration.measure import Spread, calibrate, in_turn
 from scoring.calibration.plan import make_plan
 from scoring.calibration.results import POWER, WORLDS, Measurement, measurements
 from scoring.calibration.terms import code_version
-from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home
 from sigmabench.records.hashing import hash_value
 from sigmabench.simulate.seasons import template_season
@@ -33,6 +33,11 @@ class CalibrationConfig(dg.Config):
 
 def calibration_key(task: str) -> dg.AssetKey:
     return dg.AssetKey([NAME, task])
+
+
+def calibration_job() -> Any:
+    description = "Measures how often each task passes luck and skill."
+    return dg.define_asset_job("calibrate", dg.AssetSelection.groups(NAME), description=description)
 
 
 def _headline(found: Measurement) -> dict[str, Any]:
@@ -71,12 +76,10 @@ def calibration_assets(home: Home, spread: Spread = in_turn) -> list[dg.AssetsDe
     def asset(context: dg.AssetExecutionContext, config: CalibrationConfig) -> Iterator[Any]:
         season, made = template_season(), {}
         if wanted := [task for task, key in keys.items() if key in context.selected_asset_keys]:
-            try:
+            with told_plainly():
                 plan = make_plan(season, wanted, config.worlds, config.seed, list(map(Path, config.bars)))
                 with present(Home(root), context.instance, context.run.run_id):
                     made = {found.task: found for found in calibrate(root, plan, spread)}
-            except SigmabenchError as error:
-                raise dg.Failure(str(error), allow_retries=False) from error
         for task, found in (measurements(root, season) | made).items():
             key, headline = keys[task], _headline(found)
             if task in made:

@@ -1,19 +1,22 @@
 """One Dagster asset for each step. The manifests are the record; Dagster schedules and shows it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
 from assets.checks import quality_results, quality_specs
 from assets.metadata import describe
-from assets.steps.graph import Graph
+from assets.steps.graph import Graph, State
 from assets.steps.step import Step, artifact_key
-from sigmabench.errors import SigmabenchError
-from sigmabench.home import Home
+from scoring.tasks import get_task
+from sigmabench.errors import Refused, SigmabenchError
+from sigmabench.home import Home, OpenSeason
 
 Make = Callable[[Graph, Step, list[str]], list[str]]
 """Brings those of a step's units up to date that can be, and returns the ones that are fresh."""
+Open = Callable[[Home, str], OpenSeason]
 
 # The UI's groups, by the last word of a step's name. Folded, they draw the flow from left to right.
 _GROUPS = {
@@ -22,6 +25,23 @@ _GROUPS = {
     "fit": "baselines",
     "scorecard": "scorecards",
 }
+
+
+class NotMade(dg.Failure):
+    """The step had to wait, or is held. Nothing is wrong with it, but it did not do what was asked."""
+
+    def __init__(self, asset: str, why: str) -> None:
+        super().__init__(f"{asset} was not made: {why}", allow_retries=False)
+        self.asset = asset
+
+
+@contextmanager
+def told_plainly() -> Iterator[None]:
+    """An error that is written for users becomes the step's failure, in its own words."""
+    try:
+        yield
+    except SigmabenchError as error:
+        raise dg.Failure(str(error), allow_retries=False) from error
 
 
 def plain(name: str) -> str:
@@ -50,7 +70,15 @@ def _dependency(season: str, step: Step, dep: str) -> dg.AssetDep:
     return dg.AssetDep([season, dep], partition_mapping=dg.AllPartitionMapping() if across else None)
 
 
-def step_asset(graph: Graph, step: Step, make: Make) -> dg.AssetsDefinition:
+def with_briefing(graph: Graph, description: str, task: str | None) -> str:
+    """A task's assets say what it asks and what must be beaten."""
+    if task is None:
+        return description
+    asked = get_task(task)
+    return f"{description}\n\n**{task}, {asked.title}.** {asked.briefing_in(graph.opened.season)}"
+
+
+def step_asset(graph: Graph, step: Step, make: Make, open_season: Open = Home.season) -> dg.AssetsDefinition:
     root, season = graph.opened.home.root, graph.opened.name
     key = dg.AssetKey([season, step.name])
     # Sessions are built in one sweep, as a vendor file holds parts of two. Runs are evaluated one by one.
@@ -62,7 +90,7 @@ def step_asset(graph: Graph, step: Step, make: Make) -> dg.AssetsDefinition:
             dg.AssetSpec(
                 key,
                 deps=[_dependency(season, step, dep) for dep in step.deps],
-                description=step.description,
+                description=with_briefing(graph, step.description, step.task),
                 group_name=group_name(season, step.name),
                 code_version=step.code,
                 partitions_def=partitions(graph, step),
@@ -78,11 +106,12 @@ def step_asset(graph: Graph, step: Step, make: Make) -> dg.AssetsDefinition:
     def asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
         run = context.partition_key if step.partitioned_by == "run" else None
         # The season is read anew: a UI's definitions can be hours old.
-        try:
-            now = Graph(Home(root).season(season), run)
-            yield from _materialize(context, now, now.steps[step.name], key, make)
-        except SigmabenchError as error:
-            raise dg.Failure(str(error), allow_retries=False) from error
+        with told_plainly():
+            now = Graph(open_season(Home(root), season), run)
+            current = now.steps.get(step.name)
+            if current is None or (step.partitioned_by == "session" and current.units() != step.units()):
+                raise Refused(f"the settings of {season} have changed its graph; reload the definitions")
+            yield from _materialize(context, now, current, key, make)
 
     return asset
 
@@ -98,22 +127,23 @@ def _materialize(
     if key in context.selected_asset_keys:
         fresh = make(graph, step, units)
         if not fresh or (step.partitioned_by == "session" and fresh != units):
-            whys = {graph.state(step, unit).why for unit in units if unit not in fresh}
-            context.log.info(
-                f"Nothing to materialize: {'; '.join(sorted(whys)) or 'there is no evaluation'}."
-            )
-            return
-        artifacts = {unit: graph.opened.store.get(artifact_key(step.name, unit)) for unit in fresh}
+            raise not_made(step, [graph.state(step, unit) for unit in units if unit not in fresh])
         metadata: dict[str, Any] = {}
         if step.partitioned_by == "session":
-            for unit, artifact in artifacts.items():
-                context.add_asset_metadata(describe(graph, step, artifact), key, partition_key=unit)
+            for unit in fresh:
+                context.add_asset_metadata(describe(graph, step, unit), key, partition_key=unit)
         else:
-            metadata = describe(graph, step, artifacts[fresh[-1]])
-        version = graph.shown_version(step.window, list(artifacts.values()))
+            metadata = describe(graph, step, fresh[-1])
+        artifacts = [graph.opened.store.get(artifact_key(step.name, unit)) for unit in fresh]
+        version = graph.shown_version(step.window, artifacts)
         yield dg.MaterializeResult(
             asset_key=key, metadata=metadata, data_version=dg.DataVersion(version[:16])
         )
     for result in quality_results(graph, key, step):
         if dg.AssetCheckKey(key, result.check_name or "") in context.selected_asset_check_keys:
             yield result
+
+
+def not_made(step: Step, states: list[State]) -> NotMade:
+    whys = "; ".join(sorted({f"it is {state.kind} ({state.why})" for state in states}))
+    return NotMade(step.name, whys or "the run has no evaluation in it")

@@ -1,21 +1,28 @@
-"""What the Dagster UI loads: one asset graph for each season in the home, with its checks and sensors."""
+"""What the Dagster UI loads: one asset graph for each season in the home, with its jobs, checks and sensors."""
 
+import os
 import warnings
 from functools import partial
+from pathlib import Path
 
 import dagster as dg
 
 from assets.agents import agent_assets
-from assets.calibration import calibration_assets
-from assets.factory import plain, step_asset
+from assets.calibration import calibration_assets, calibration_job
+from assets.factory import step_asset
 from assets.jobs import season_jobs
 from assets.presence import presence
 from assets.staleness import staleness_checks
 from assets.steps.graph import Graph
+from pipelines.instance import dagster_home
 from pipelines.sensors import queue_sensor, upkeep_sensor
 from pipelines.service.agents import await_job
-from pipelines.service.building import make_for_the_ui
 from pipelines.service.calibration import in_parallel
+from pipelines.ui import notices
+from pipelines.ui.jobs import whole_season_jobs
+from pipelines.ui.making import as_edited, make_for_the_ui
+from pipelines.ui.overview import overview_asset
+from scoring.calibration.results import stored
 from sigmabench.home import Home, default_home
 
 
@@ -25,27 +32,23 @@ def season_definitions(home: Home, season: str) -> dg.Definitions:
         graph = Graph(home.season(season))
         return dg.Definitions(
             assets=[
-                *(step_asset(graph, step, make_for_the_ui) for step in graph.steps.values()),
+                overview_asset(home, season),
+                *(step_asset(graph, step, make_for_the_ui, as_edited) for step in graph.steps.values()),
                 *agent_assets(graph, partial(await_job, within_dagster=True)),
             ],
-            asset_checks=[staleness_checks(graph)],
-            jobs=season_jobs(graph),
+            asset_checks=[staleness_checks(graph, as_edited)],
+            jobs=[*whole_season_jobs(home, season), *season_jobs(graph)],
             sensors=[upkeep_sensor(home, season)],
         )
     except Exception as error:
         warnings.warn(f"season {season} cannot be loaded: {error}", stacklevel=1)
-        notice = dg.AssetSpec(
-            [season, "cannot_be_loaded"],
-            group_name=plain(f"{season}_cannot_be_loaded"),
-            description="This season cannot be loaded. Mend the cause, then reload the definitions.",
-            metadata={"cause": f"{type(error).__name__}: {error}"},
-        )
-        return dg.Definitions(assets=[notice])
+        return dg.Definitions(assets=[notices.cannot_be_loaded(season, error)])
 
 
 def home_definitions(home: Home) -> dg.Definitions:
     shared = dg.Definitions(
         calibration_assets(home, in_parallel),
+        jobs=[calibration_job()],
         sensors=[queue_sensor(home)],
         resources={"presence": presence(home.root)},
         executor=dg.in_process_executor,
@@ -56,4 +59,9 @@ def home_definitions(home: Home) -> dg.Definitions:
 
 @dg.definitions
 def definitions() -> dg.Definitions:
-    return home_definitions(Home(default_home()))
+    home, given = Home(default_home()), os.environ.get("DAGSTER_HOME")
+    if not home.season_names() and not list(stored(home.root)):
+        return dg.Definitions([notices.no_season(home)])
+    if not given or Path(given).expanduser().resolve() != dagster_home(home).resolve():
+        return dg.Definitions([notices.other_instance(home)])
+    return home_definitions(home)

@@ -4,10 +4,9 @@ import dagster as dg
 
 from assets.factory import plain, runs_partitions
 from assets.presence import fail_dead_runs
-from assets.staleness import report_staleness
-from assets.steps.graph import Graph
 from pipelines.queue.dispatcher import LEASE, dispatch_all
 from pipelines.queue.line import Line
+from pipelines.ui.overview import keep_current
 from sigmabench.home import Home
 
 _ON = dg.DefaultSensorStatus.RUNNING
@@ -39,13 +38,14 @@ def queue_sensor(home: Home) -> dg.SensorDefinition:
 def upkeep_sensor(home: Home, season: str) -> dg.SensorDefinition:
     @dg.sensor(name=plain(f"{season}_upkeep"), minimum_interval_seconds=30, default_status=_ON)
     def upkeep(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Keeps partitions and not_stale checks current, and fails Dagster runs whose process is gone."""
-        graph, instance = Graph(home.season(season)), context.instance
-        for task in graph.opened.season.tasks:
-            runs = [run.id for run in graph.record.runs.values() if run.task == task]
+        """Keeps partitions, checks and the overview current, and fails Dagster runs whose process is gone."""
+        opened, instance = home.season(season), context.instance
+        record = opened.record()
+        for task in opened.season.tasks:
+            runs = [run.id for run in record.runs.values() if run.task == task]
             with home.ledger.lease("dagster partitions"):
                 instance.add_dynamic_partitions(str(runs_partitions(season, task).name), runs)
-        dead, changed = fail_dead_runs(home, instance), report_staleness(graph, instance)
-        return dg.SkipReason(f"{changed} checks changed, and {len(dead)} Dagster runs were dead.")
+        dead, changed = fail_dead_runs(home, instance), keep_current(home, season, instance)
+        return dg.SkipReason(f"{changed} things changed, and {len(dead)} Dagster runs were dead.")
 
     return upkeep

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, groupby
 
-from assets.steps.graph import FRESH, Graph, State
-from assets.steps.refresh import refresh
+from assets.steps.graph import Graph, State
 from assets.steps.step import Step
 from pipelines.progress import SILENT, Progress
 from pipelines.queue.waiting import wait_for
 from pipelines.queue.work import REQUESTED, pending
-from pipelines.service.evaluating import is_current, why_waiting
+from pipelines.service.evaluating import why_waiting
 from sigmabench.records.files import write_text
 
 
@@ -31,25 +30,21 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
     steps = [step for step in graph.steps.values() if step.partitioned_by != "run" and wanted(step)]
     states = graph.states()
     for _, group in groupby(steps, lambda step: step.partitioned_by and step.window):
-        if not (
-            batch := {step.name: units for step in group if (units := selected(step, states[step.name]))}
-        ):
-            continue
-        from pipelines.launch import launch
+        left = list(group)
+        while batch := {step.name: units for step in left if (units := selected(step, states[step.name]))}:
+            from pipelines.launch import launch
 
-        write_text(marker, "\n".join(unreported | batch.keys()))
-        first, *others = batch
-        due = sum(states[name][unit].due for name, units in batch.items() for unit in units)
-        with progress.stage(f"{first} and {len(others)} more" if others else first, due):
-            launch(
-                graph,
-                [graph.steps[name] for name in batch],
-                sorted({*chain(*batch.values())}),
-                on_made=advance,
-            )
-        unreported -= batch.keys()
-        write_text(marker, "\n".join(unreported))
-        states = graph.states()
+            write_text(marker, "\n".join(unreported | batch.keys()))
+            first, *others = batch
+            due = sum(states[name][unit].due for name, units in batch.items() for unit in units)
+            with progress.stage(f"{first} and {len(others)} more" if others else first, due):
+                chosen = [graph.steps[name] for name in batch]
+                stopped_at = launch(graph, chosen, sorted({*chain(*batch.values())}), on_made=advance)
+            unreported -= batch.keys()
+            write_text(marker, "\n".join(unreported))
+            states = graph.states()
+            # A step may turn out to wait only once its inputs are made. The others go on without it.
+            left = [step for step in chosen if step.name != stopped_at] if stopped_at else []
     return len(made)
 
 
@@ -84,16 +79,3 @@ def evaluate_runs(
             return waiting | wait_for(opened, runs, wanted, progress, within_dagster=within_dagster)
     finally:
         graph.forget()
-
-
-def make_for_the_ui(graph: Graph, step: Step, units: list[str]) -> list[str]:
-    """For a Dagster run that the UI launched. Its evaluations go through the queue like anyone's."""
-    if step.partitioned_by != "run" or not step.window:
-        return refresh(graph, step, units)
-    for run in graph.record.runs.values():
-        if run.paused and run.paused["by"] == "platform":
-            graph.opened.home.ledger.append(graph.opened.name, "run_resumed", run.id)
-    graph.forget()
-    due = [unit for unit in units if not is_current(graph, unit)]
-    waiting = evaluate_runs(graph, due, SILENT, within_dagster=True)
-    return [unit for unit in units if unit not in waiting and graph.state(step, unit) is FRESH]

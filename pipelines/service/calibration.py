@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import dagster as dg
 
-from assets.calibration import NAME, calibration_assets, calibration_key
+from assets.calibration import NAME, calibration_assets, calibration_job, calibration_key
 from pipelines.instance import open_instance
 from pipelines.launch import QUIET
 from pipelines.progress import SILENT, Progress
@@ -50,4 +50,5 @@ def _record(home: Home, plan: Plan) -> None:
     config = QUIET | {"ops": {NAME: {"config": {"worlds": plan.worlds, "seed": plan.seed, "bars": bars}}}}
     with open_instance(home) as instance:
         selection = list(map(calibration_key, plan.season.tasks))
-        dg.materialize(calibration_assets(home), config, instance, selection=selection)
+        job = dg.Definitions(calibration_assets(home), jobs=[named := calibration_job()]).resolve_job_def(named.name)
+        job.execute_in_process(config, instance, asset_selection=selection)
