@@ -18,31 +18,33 @@ _MOST_BOARD_ROWS = 100
 
 
 def verdict(card: Card) -> str:
-    if failure := card.get("failure"):
-        return f"Failed: {explain(failure)}"
+    if card.get("failure"):
+        return "Failed"
     if card["passed"]:
         return "Passed, provisionally" if card.get("provisional") else "Passed"
-    missed = ", ".join(clause["name"] for clause in card["clauses"] if not clause["passed"])
-    return f"Not passed: it misses {missed}" if missed else "Not passed"
+    return "Not passed"
 
 
-def _tested(card: Card) -> str:
-    """Scorecards under the first rules do not name the quantity."""
-    if not (tested := card.get("tested")):
-        return words.MISSING
-    value = f"{words.number(tested['value'])} {tested['unit']}".strip()
-    return f"{tested['name']}: {value}, and needs {words.needs(tested)}"
+def _reason(card: Card) -> str:
+    if failure := card.get("failure"):
+        return explain(failure)
+    missed = [clause["name"] for clause in card["clauses"] if not clause["passed"]]
+    return f"it misses {', '.join(missed)}" if missed else ""
 
 
 def headline(stored: Artifact) -> dict[str, Any]:
     """The verdict, what it turned on, and a plot."""
     card = stored["scorecard"]
     shown: dict[str, Any] = {"verdict": verdict(card)}
-    if card.get("tested"):
-        shown["tested"] = _tested(card)
+    if reason := _reason(card):
+        shown["because"] = reason
+    # Scorecards under the first rules do not name the quantity.
+    if tested := card.get("tested"):
+        value = f"{words.number(tested['value'])} {tested['unit']}".strip()
+        shown["tested"] = f"{value}, and needs {words.needs(tested)}: {tested['name']}"
     if "gains" in stored:
         plot = running_total(stored["gains"]["gain"].to_numpy())
-        shown[f"gain, summed {card['sharpe']['period']} by {card['sharpe']['period']}"] = dg.MetadataValue.md(plot)
+        shown[f"total gain by {card['sharpe']['period']}"] = dg.MetadataValue.md(plot)
     return shown
 
 
@@ -51,7 +53,9 @@ def figures(card: Card) -> dict[str, Any]:
     if card.get("failure"):
         return {}
     better = "higher" if card["higher_is_better"] else "lower"
-    lines = "; ".join(f"{name} {words.number(value, 6)}" for name, value in card["lines"].items())
+    name, unit = card["metric_name"], card["unit"]
+    measure = name if unit in name else f"{name} ({unit})"
+    lines = "; ".join(f"{line} {words.number(value, 6)}" for line, value in card["lines"].items())
     clauses = [
         {
             "name": clause["name"],
@@ -64,7 +68,7 @@ def figures(card: Card) -> dict[str, Any]:
         for clause in card["clauses"]
     ]
     return {
-        "measure": f"{card['metric_name']}, in {card['unit']}; {better} is better",
+        "measure": f"{measure}; {better} is better",
         "metric": card["metric"],
         **({"reference lines": lines} if lines else {}),
         "score": card["score"],
@@ -78,6 +82,7 @@ def trial_row(card: Card) -> dict[str, str]:
         "verdict": verdict(card),
         "metric": words.number(card["metric"], 6),
         "effect": words.number(card["effect"], 6),
+        "because": _reason(card),
     }
 
 

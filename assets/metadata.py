@@ -30,7 +30,7 @@ def describe(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
         return {"sealed": f"until the {step.window} window is released"} | origin
     if "scorecard" in artifact:
         first = cards.headline(artifact) | origin | _trials(graph, step, unit)
-        return first | cards.figures(artifact["scorecard"]) | _sources(graph, artifact) | _content(artifact)
+        return first | cards.figures(artifact["scorecard"]) | _sources(graph, artifact) | _hashes(artifact)
     if step.partitioned_by == "run":
         origin |= {"bundle": graph.record.evaluation(unit).bundle}
         origin |= {"failure": explain(artifact["failure"])} if "failure" in artifact else {}
@@ -39,7 +39,7 @@ def describe(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
         for name, value in artifact.manifest.summary.items()
     }
     boards = cards.boards(artifact["rows"]) if step.stage == "runs" and step.display_only else {}
-    return boards | origin | summary | _sources(graph, artifact) | _content(artifact)
+    return boards | origin | summary | _sources(graph, artifact) | _hashes(artifact) | _tables(artifact)
 
 
 def _whose(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _trials(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
         if (state := graph.own_state(step, trial.id)) is FRESH:
             row = cards.trial_row(graph.opened.store.get(artifact_key(step.name, trial.id))["scorecard"])
         else:
-            row = {"verdict": f"No current scorecard: {state.why}", "metric": "", "effect": ""}
+            row = {"verdict": "None yet", "metric": "", "effect": "", "because": state.why}
         rows.append({"trial": trial.name} | row)
     return {"trials": text_table(rows)}
 
@@ -98,10 +98,15 @@ def _sources(graph: Graph, artifact: Artifact) -> dict[str, Any]:
     return links
 
 
-def _content(artifact: Artifact) -> dict[str, Any]:
+def _hashes(artifact: Artifact) -> dict[str, Any]:
     shown: dict[str, Any] = {"content_sha256": artifact.manifest.content}
     if read := _read(artifact):
         shown["read"] = dg.MetadataValue.json(read if len(read) <= _MOST_INPUTS else sorted(read))
+    return shown
+
+
+def _tables(artifact: Artifact) -> dict[str, Any]:
+    shown: dict[str, Any] = {}
     if tables := {name: entry for name, entry in artifact.manifest.files.items() if "rows" in entry}:
         # Parts such as EUR.trades and JPY.trades share a schema, which is shown once.
         columns = {

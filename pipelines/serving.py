@@ -97,15 +97,14 @@ def _listening(host: str, port: int) -> bool:
 
 
 def _prepare(home: Home) -> None:
-    """Create Dagster's tables before two processes try to, and show staleness even with no daemon."""
-    from assets.staleness import report_staleness
-    from assets.steps.graph import Graph
+    """Create Dagster's tables before two processes try to, and show each season's state even with no daemon."""
+    from pipelines.ui.overview import keep_current
 
     with open_instance(home) as instance:
         for season in home.season_names():
             # The definitions report a season that cannot be read.
             with suppress(Exception):
-                report_staleness(Graph(home.season(season)), instance)
+                keep_current(home, season, instance, Home.season)
 
 
 @contextmanager
