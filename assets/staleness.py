@@ -35,7 +35,9 @@ def _finding(states: Mapping[str, State]) -> Finding:
         "waiting_because": [state.why for state in states.values() if state.kind == "waiting"],
     }
     counts = Counter(state.kind for state in states.values())
-    told = {label: "; ".join([*dict.fromkeys(whys)][:_MOST_REASONS]) for label, whys in reasons.items() if whys}
+    told = {
+        label: "; ".join([*dict.fromkeys(whys)][:_MOST_REASONS]) for label, whys in reasons.items() if whys
+    }
     counted = {kind: counts[kind] for kind in ("fresh", "stale", "missing", "waiting", "held")}
     return Finding(not (counts["stale"] or counts["held"]), told | counted)
 
@@ -68,7 +70,9 @@ def staleness_checks(graph: Graph, open_season: Open) -> dg.AssetChecksDefinitio
         found = _findings(home := Home(root), season, open_season)
         gone = Finding(False, {"unknown_because": "the season no longer has it; reload the definitions"})
         for key in (check.asset_key for check in context.selected_asset_check_keys):
-            yield dg.AssetCheckResult(asset_key=key, check_name=CHECK, **found.get(key.path[-1], gone)._asdict())
+            yield dg.AssetCheckResult(
+                asset_key=key, check_name=CHECK, **found.get(key.path[-1], gone)._asdict()
+            )
             _note(home, key).unlink(missing_ok=True)
 
     return checks

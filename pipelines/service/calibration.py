@@ -50,5 +50,7 @@ def _record(home: Home, plan: Plan) -> None:
     config = QUIET | {"ops": {NAME: {"config": {"worlds": plan.worlds, "seed": plan.seed, "bars": bars}}}}
     with open_instance(home) as instance:
         selection = list(map(calibration_key, plan.season.tasks))
-        job = dg.Definitions(calibration_assets(home), jobs=[named := calibration_job()]).resolve_job_def(named.name)
+        job = dg.Definitions(calibration_assets(home), jobs=[named := calibration_job()]).resolve_job_def(
+            named.name
+        )
         job.execute_in_process(config, instance, asset_selection=selection)

@@ -60,4 +60,6 @@ def _refuse_outdated_inputs(graph: Graph, step: Step, units: list[str]) -> None:
                 raise NotMade(step.name, f"{key} is held ({state.why})")
             if state.kind == "stale":
                 job = plain(f"{graph.opened.name}_build")
-                raise NotMade(step.name, f"{key} is stale ({state.why}). Build it first, as the job {job} does")
+                raise NotMade(
+                    step.name, f"{key} is stale ({state.why}). Build it first, as the job {job} does"
+                )

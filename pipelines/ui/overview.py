@@ -67,7 +67,10 @@ def overview_asset(home: Home, season: str) -> dg.AssetsDefinition:
 
 def keep_current(home: Home, season: str, instance: dg.DagsterInstance, open_season: Open = as_edited) -> int:
     """Tell Dagster what has changed in the overview and the staleness checks. Returns how much that was."""
-    now, last = overview(home, season, open_season), instance.get_latest_materialization_event(overview_key(season))
+    now, last = (
+        overview(home, season, open_season),
+        instance.get_latest_materialization_event(overview_key(season)),
+    )
     shown = (last.asset_materialization.tags or {}) if last and last.asset_materialization else {}
     changed = shown.get(_SHOWN_TAG) != (now.tags or {})[_SHOWN_TAG]
     if changed:

@@ -100,7 +100,14 @@ def test_dagster_dev_shows_one_asset_that_says_what_to_type(bench, ui):
     folder.mkdir()
     environment = {name: value for name, value in os.environ.items() if name != "DAGSTER_HOME"}
     environment |= {"SIGMABENCH_HOME": str(bench.home), "DAGSTER_DISABLE_TELEMETRY": "1"}
-    command = [Path(sysconfig.get_path("scripts"), "dagster"), "dev", "-w", ROOT / "workspace.yaml", "-p", port]
+    command = [
+        Path(sysconfig.get_path("scripts"), "dagster"),
+        "dev",
+        "-w",
+        ROOT / "workspace.yaml",
+        "-p",
+        port,
+    ]
     options = {"env": environment, "cwd": folder, "stop": signal.SIGINT}
     with running(command, folder / "log", ready=lambda: listening(port), **options):
         ui.page.goto(f"http://127.0.0.1:{port}/asset-groups")
@@ -169,7 +176,9 @@ def test_re_executing_a_commands_run_after_a_platform_fault_gives_the_scorecard(
 
 def test_a_scorecard_behind_a_replaced_file_fails_and_says_what_to_build(bench, ui, corrected):
     assert ui.materialize("E1_validation_scorecard", TWO_TRIALS) == "Failure"
-    ui.shows(f"validation_vendor_files is stale (file:vendor/ticks/{vendor_file(bench, '20261208').name} changed)")
+    ui.shows(
+        f"validation_vendor_files is stale (file:vendor/ticks/{vendor_file(bench, '20261208').name} changed)"
+    )
     ui.shows("the job tiny_build")
     assert metrics(bench) == corrected
 

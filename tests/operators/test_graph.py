@@ -1,8 +1,10 @@
 import json
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
 from assets.staleness import CHECK
 from assets.steps.graph import Graph
@@ -20,16 +22,15 @@ def asset_graph(bench):
 
 def test_the_graph_is_the_one_on_record(frozen):
     """After an intended change, run this with UPDATE_SNAPSHOT=1 and read the diff."""
-    graph, lines = asset_graph(frozen), []
+    graph, lines, steps = asset_graph(frozen), [], Graph(frozen.opened).steps
     for key in sorted(key for key in graph.get_all_asset_keys() if key.path[0] == "tiny"):
         node = graph.get(key)
         parts = node.partitions_def
         by = "" if parts is None else f" by {getattr(parts, 'name', None) or 'session'}"
         lines.append(f"{key.path[1]} in {node.group_name}{by}")
         lines += [f"    <- {parent.path[1]}" for parent in sorted(node.parent_keys)]
-        assert (node.description and dg.AssetCheckKey(key, CHECK) in node.check_keys) or "agent" in key.path[
-            1
-        ]
+        assert node.description
+        assert (dg.AssetCheckKey(key, CHECK) in node.check_keys) == (key.path[1] in steps)
     drawn = "\n".join(lines) + "\n"
     if os.environ.get("UPDATE_SNAPSHOT"):
         SNAPSHOT.write_text(drawn)
@@ -70,10 +71,12 @@ def test_materializing_everything_before_the_close_evaluates_nothing_on_the_test
     daemon = Daemon(frozen)
     frozen("final", run, 1, *CLAIM)
     steps = Graph(frozen.opened).steps.values()
-    # One at a time, so that no asset is spared by an upstream one that was skipped.
+    # One at a time, so that no asset is spared by an upstream one that failed.
     for step in (step for step in steps if step.task != "H1" and step.partitioned_by != "session"):
         partition = run if step.partitioned_by else None
-        assert daemon.materialize([dg.AssetKey(["tiny", step.name])], partition).success
+        sealed = step.stage != "data" and (step.window == "test" or step.name == "leaderboard")
+        with pytest.raises(dg.Failure, match=r"is sealed|been released") if sealed else nullcontext():
+            daemon.materialize([dg.AssetKey(["tiny", step.name])], partition)
     assert [key for key in frozen.opened.store.keys() if "_test_" in key or key == "leaderboard"] == []  # noqa: SIM118
     assert kinds(frozen, run).count("evaluation_started") == 1
     assert frozen.opened.run(run).final.state == "queued"
