@@ -81,7 +81,7 @@ def _read(artifact: Artifact) -> dict[str, str]:
 
 
 def _sources(graph: Graph, artifact: Artifact) -> dict[str, Any]:
-    """A link to each asset that was read. Dagster's own kind of link leads to whichever partition was made last."""
+    """A link to each asset that was read. Dagster's own links lead to the partition that was made last."""
     read = defaultdict(set)
     for key in sorted(_read(artifact)):
         source, _, unit = key.partition("/")

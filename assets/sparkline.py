@@ -1,4 +1,4 @@
-"""A small plot for Dagster's metadata. It is drawn by hand, as every trial would wait for a plotting library."""
+"""A small plot for Dagster's metadata, as plain SVG: every trial would wait for a plotting library."""
 
 from base64 import b64encode
 

@@ -1,4 +1,4 @@
-"""What the Dagster UI loads: one asset graph for each season in the home, with its jobs, checks and sensors."""
+"""What the Dagster UI loads: an asset graph for each season, with its jobs, checks and sensors."""
 
 import os
 import warnings

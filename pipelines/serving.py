@@ -97,7 +97,7 @@ def _listening(host: str, port: int) -> bool:
 
 
 def _prepare(home: Home) -> None:
-    """Create Dagster's tables before two processes try to, and show each season's state even with no daemon."""
+    """Create Dagster's tables before two processes try to, and show the seasons' state with no daemon."""
     from pipelines.ui.overview import keep_current
 
     with open_instance(home) as instance:

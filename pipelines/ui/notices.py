@@ -19,8 +19,8 @@ def no_season(home: Home) -> dg.AssetSpec:
     where = shlex.quote(str(home.root))
     return _start_here(
         "sigmabench demo",
-        "This home has no season yet. The demo plays a simulated one, and `sigmabench season init DIR` starts "
-        "your own. Then open the UI again:",
+        "This home has no season yet. The demo plays a simulated one, and `sigmabench season init DIR` "
+        "starts your own. Then open the UI again:",
         f"sigmabench demo --home {where}",
         f"sigmabench ui --home {where}",
     )
@@ -30,8 +30,8 @@ def other_instance(home: Home) -> dg.AssetSpec:
     where = shlex.quote(str(home.root))
     return _start_here(
         "sigmabench ui",
-        "This Dagster was started without the home's history and settings. It would show every asset as never "
-        "made, and could record output that is sealed. Stop it, and start one of these:",
+        "This Dagster was started without the home's history and settings. It would show every asset as "
+        "never made, and could record output that is sealed. Stop it, and start one of these:",
         f"sigmabench ui --home {where}",
         f"SIGMABENCH_HOME={where} DAGSTER_HOME={shlex.quote(str(home.root / 'dagster'))} dagster dev",
     )

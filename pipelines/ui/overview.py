@@ -53,8 +53,8 @@ def overview_asset(home: Home, season: str) -> dg.AssetsDefinition:
         group_name=plain(f"{season}_season"),
         description=(
             "The season's state, digest and next step.\n\n"
-            f"The jobs `{build}`, `{score}` and `{repair}` make all that can be made now. Materialize all also "
-            "asks for what is sealed or has not arrived, and those assets fail with that reason."
+            f"The jobs `{build}`, `{score}` and `{repair}` make all that can be made now. Materialize all "
+            "also asks for what is sealed or has not arrived, and those assets fail with that reason."
         ),
         tags={"season": season},
     )
