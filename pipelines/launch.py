@@ -8,7 +8,7 @@ import dagster as dg
 
 from assets.agents import agent_asset
 from assets.checks import quality_results
-from assets.factory import runs_partitions, step_asset
+from assets.factory import NotMade, runs_partitions, step_asset
 from assets.jobs import agent_job, steps_job
 from assets.metadata import describe
 from assets.presence import presence
@@ -30,8 +30,11 @@ def launch(
     units: Sequence[str],
     *,
     on_made: Callable[[Step], object] = lambda step: None,
-) -> None:
-    """One Dagster run of steps that share their partitions. Units are sessions, or one run's evaluations."""
+) -> str | None:
+    """One Dagster run of steps that share their partitions. Units are sessions, or one run's evaluations.
+
+    A step that has to wait ends the Dagster run as a failure, and its name is returned.
+    """
 
     def make(now: Graph, step: Step, offered: list[str]) -> list[str]:
         chosen = [unit for unit in offered if unit in units or step.partitioned_by != "run"]
@@ -54,7 +57,7 @@ def launch_agent_job(graph: Graph, run: str) -> None:
     _execute(graph, [agent_asset(graph, task, run_job)], agent_job(graph.opened.name, task), run)
 
 
-def _execute(graph: Graph, assets: list[Any], job: Any, run: str | None = None, **options: Any) -> None:
+def _execute(graph: Graph, assets: list[Any], job: Any, run: str | None = None, **options: Any) -> str | None:
     """Only the job's own assets are defined, as a whole home's would take longer than a trial."""
     home = graph.opened.home
     definitions = dg.Definitions(assets, jobs=[job], resources={"presence": presence(home.root)})
@@ -66,12 +69,15 @@ def _execute(graph: Graph, assets: list[Any], job: Any, run: str | None = None, 
                 instance.add_dynamic_partitions(str(partitions.name), [run])
         try:
             definitions.resolve_job_def(job.name).execute_in_process(QUIET, instance, run, **options)
+        except NotMade as waiting:
+            return waiting.asset
         except dg.Failure as failure:
             if isinstance(failure.__cause__, SigmabenchError):
                 raise failure.__cause__ from None
             raise
         finally:
             graph.forget()
+    return None
 
 
 def show_again(graph: Graph, steps: Sequence[Step]) -> None:
@@ -86,7 +92,7 @@ def show_again(graph: Graph, steps: Sequence[Step]) -> None:
             for unit, artifact in built.items():
                 if artifact is not None:
                     partition = unit.partition("/")[0] or None
-                    metadata, tags = describe(graph, step, artifact), _versions(instance, key, partition)
+                    metadata, tags = describe(graph, step, unit), _versions(instance, key, partition)
                     event = dg.AssetMaterialization(key, "Released", metadata, partition, tags)
                     instance.report_runless_asset_event(event)
             # The UI hides a check that is older than the last materialization.

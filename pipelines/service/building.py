@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, groupby
 
-from assets.steps.graph import Graph, State
+from assets.steps.graph import FRESH, Graph, State
 from assets.steps.step import Step
 from pipelines.progress import SILENT, Progress
 from pipelines.queue.waiting import wait_for
@@ -23,15 +23,25 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
         made.append(step)
         progress.advance(step.name)
 
-    def selected(step: Step, states: Mapping[str, State]) -> list[str]:
-        again = step.name in unreported
-        return [unit for unit, state in states.items() if state.due or (again and state.kind == "fresh")]
+    def startable(steps: Sequence[Step], states: Mapping[str, Mapping[str, State]]) -> dict[str, list[str]]:
+        """The units to make, by step. One that has a reason to wait is asked again when these are made."""
+        batch, later = {}, set[str]()
+        for step in steps:
+            again = step.name in unreported
+            units = [
+                unit for unit, state in states[step.name].items() if state.due or (again and state is FRESH)
+            ]
+            if units and (later.intersection(step.deps) or all(map(step.waiting, units))):
+                later.add(step.name)
+            elif units:
+                batch[step.name] = units
+        return batch
 
     steps = [step for step in graph.steps.values() if step.partitioned_by != "run" and wanted(step)]
     states = graph.states()
     for _, group in groupby(steps, lambda step: step.partitioned_by and step.window):
         left = list(group)
-        while batch := {step.name: units for step in left if (units := selected(step, states[step.name]))}:
+        while batch := startable(left, states):
             from pipelines.launch import launch
 
             write_text(marker, "\n".join(unreported | batch.keys()))
@@ -44,7 +54,8 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
             write_text(marker, "\n".join(unreported))
             states = graph.states()
             # A step may turn out to wait only once its inputs are made. The others go on without it.
-            left = [step for step in chosen if step.name != stopped_at] if stopped_at else []
+            done = [stopped_at] if stopped_at else batch
+            left = [step for step in left if step.name not in done]
     return len(made)
 
 

@@ -31,7 +31,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TWO_TRIALS, CRASHED = "tiny-E1-1", "tiny-E1-2"
 MARKUP = "<b>*ada*</b> ![x](http://a.invalid/x)"
 # It passes the free check, which replays train.
-CRASH_IN_VALIDATION = f"return 1 / int(bar.ts < {np.datetime64('2026-12-04', 'ns').astype(int)}) * 4e-7"
+CRASH_IN_VALIDATION = f"return 1 / int(bar.time < {np.datetime64('2026-12-04', 'ns').astype(int)}) * 4e-7"
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,8 @@ def test_materialize_after_a_platform_fault_gives_the_scorecard(frozen):
         "tiny", "run_paused", run, evaluation="1", by="platform", fault="OSError"
     )
     assert f"{run} is paused after a platform fault" in undone(frozen)
-    assert Daemon(frozen).materialize([key("E1_validation_scorecard")], run).success
+    (daemon := Daemon(frozen)).tick("tiny_upkeep")
+    assert daemon.materialize([key("E1_validation_scorecard")], run).success
     assert (frozen.opened.run(run).trials[0].status, undone(frozen)) == ("completed", "")
 
 
@@ -45,6 +46,7 @@ def test_what_is_not_made_fails_with_the_reason(frozen):
     daemon, idle, paused = Daemon(frozen), frozen.start(entrant="a"), frozen.start(entrant="b")
     queue_trial(frozen, paused)
     frozen("run", "pause", paused)
+    daemon.tick("tiny_upkeep")
     for name, run, reason in (
         ("E1_validation_scorecard", idle, "the run has no evaluation in it"),
         ("E1_validation_scorecard", paused, "the run is paused"),
