@@ -8,6 +8,7 @@ from assets.steps.world import World
 from scoring.tasks import get_task
 from sigmabench.pack import PUBLIC_TABLES, is_intact, public_settings, write_pack
 from sigmabench.records.artifact import damage
+from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Artifact
 
 
@@ -42,11 +43,12 @@ def pack_step(context: Context, world: World) -> Step:
             *(("train_tape", str(s.date)) for s in world.calendar.owned("train")),
         ]
 
+    tasks = {
+        task.name: {"title": task.title, "description": task.briefing_in(season)}
+        for task in map(get_task, season.tasks)
+    }
+
     def make(reader: Reader) -> Made:
-        tasks = {
-            task.name: {"title": task.title, "description": task.briefing_in(season)}
-            for task in map(get_task, season.tasks)
-        }
         contents = {
             artifact_key(step, unit): reader.get(world.name(step), unit).manifest.content
             for step, unit in allowed
@@ -66,6 +68,8 @@ def pack_step(context: Context, world: World) -> Step:
         stage="baselines",
         window="train",
         deps=tuple(dict.fromkeys(world.name(step) for step, _ in allowed)),
+        # The index is in the release's own words, so a release with other words makes another pack.
+        code=hash_value([tasks, public_settings(season)])[:8],
         make=whole(make),
         facts=lambda _: world.settings(*PUBLIC_TABLES, "simulation", "secret"),
         settled=lambda pack: is_intact(pack_folder(world, pack), pack["index"]),

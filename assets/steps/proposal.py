@@ -64,8 +64,8 @@ class Proposal(Graph):
     def made(self, key: str) -> bool:
         return (self.opened.store.root / key / MANIFEST).exists()
 
-    def made_steps(self) -> list[str]:
-        return [name for name in self.steps if (self.opened.store.root / name).exists()]
+    def made_any(self, step: str) -> bool:
+        return (self.opened.store.root / step).exists()
 
     def allowed_content(self, step: Step, unit: str, made: Made) -> None:
         return None

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from assets.steps.answers import NotRepeated, make_answers
 from assets.steps.graph import FRESH
 from assets.steps.proposal import Proposal
-from assets.steps.refresh import make_units, publish
+from assets.steps.refresh import publish
 from assets.steps.results import result_key
 from assets.steps.seal import behind_seal
 from assets.steps.step import Reader, Step, artifact_key
 from assets.steps.versions import changed_rules, changed_runtime, changed_version
 from pipelines.progress import SILENT, Progress
-from pipelines.service.amendments import enter_amendment, proposing, replaced_results, show_amended
+from pipelines.service.amendments import (
+    amended_steps,
+    enter_amendment,
+    proposing,
+    remake,
+    replaced_results,
+    show_amended,
+)
 from pipelines.service.reasons import stated
 from pipelines.service.terms import built_terms, listed_files
 from sandbox.slots import worker_count
@@ -51,16 +57,17 @@ def amend(
             if step.partitioned_by == "run":
                 _remake_results(proposal, step, progress)
         selection = {"replay": [evaluation.id for evaluation in failed], "withdraw": sorted(withdraw)}
+        replaced = replaced_results(opened, proposal, asked=[] if dry_run else selection["replay"])
         outcome = enter_amendment(
             opened,
             proposal,
-            replaced_results(opened, proposal, asked=[] if dry_run else selection["replay"]),
+            replaced,
             account={"reason": reason, "causes": causes, "selection": selection},
             changed_terms=built_terms(proposal),
             listed=listed_files(proposal),
             dry_run=dry_run,
         )
-        steps = proposal.made_steps()
+        steps = amended_steps(proposal, replaced)
     if not dry_run:
         show_amended(opened, steps, progress)
     return outcome
@@ -87,27 +94,20 @@ def _causes(proposal: Proposal) -> list[str]:
     return list(dict.fromkeys(filter(None, causes)))
 
 
-def _make(proposal: Proposal, step: Step, units: list[str], progress: Progress) -> None:
-    if units:
-        with progress.stage(step.name, len(units)):
-            behind_seal(proposal, step, partial(make_units, proposal, step, units, progress.advance))
-        proposal.forget()
-
-
 def _remake_data(proposal: Proposal, step: Step, progress: Progress) -> None:
     states = {unit: proposal.state(step, unit) for unit in step.units()}
     for unit, state in states.items():
         was_built = state.damaged or proposal.find(artifact_key(step.name, unit)) is not None
         if state.kind == "waiting" and (step.frozen or was_built):
             raise Refused(f"season {proposal.opened.name} cannot be amended: {step.name}: {state.why}")
-    _make(proposal, step, [unit for unit, state in states.items() if state.due], progress)
+    remake(proposal, step, [unit for unit, state in states.items() if state.due], progress)
 
 
 def _remake_results(proposal: Proposal, step: Step, progress: Progress) -> None:
     """Only what has been scored. The queue does the rest, once the amendment is entered."""
     scored = (unit for unit in step.units() if proposal.record.evaluation(unit).state == "scored")
     due = [unit for unit in scored if proposal.own_state(step, unit) is not FRESH]
-    _make(proposal, replace(step, threads=worker_count()), due, progress)
+    remake(proposal, replace(step, threads=worker_count()), due, progress)
 
 
 def _to_replay(proposal: Proposal, run_id: str) -> list[Evaluation]:

@@ -6,12 +6,16 @@ before the entry, it has changed nothing. Killed after it, it is published by th
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 from assets.steps.graph import Graph
 from assets.steps.proposal import Proposal, discard, proposal_folder, publish_entered
-from assets.steps.results import KINDS, ledger_entry, result_key, result_window, vouches
-from pipelines.progress import Progress
+from assets.steps.refresh import make_units
+from assets.steps.results import KINDS, ledger_entry, result_key, result_step, result_window, vouches
+from assets.steps.seal import behind_seal
+from assets.steps.step import Step
+from pipelines.progress import SILENT, Progress
 from pipelines.service.building import build
 from pipelines.service.verdict_changes import verdict_change
 from sigmabench.errors import Refused
@@ -53,6 +57,27 @@ def proposing(opened: OpenSeason, withdrawn: Collection[str] = ()) -> Iterator[P
         finally:
             publish_entered(opened)
             discard(opened)
+
+
+def remake(proposal: Proposal, step: Step, units: list[str], progress: Progress) -> None:
+    # Whether a sealed scorecard had to be made again tells how its final went.
+    if step.stage == "runs" and proposal.sealed(step.window):
+        progress = SILENT
+    if units:
+        with progress.stage(step.name, len(units)):
+            behind_seal(proposal, step, partial(make_units, proposal, step, units, progress.advance))
+        proposal.forget()
+
+
+def amended_steps(proposal: Proposal, replaced: list[Replaced]) -> set[str]:
+    """The steps to show anew. Of a replaced result it is both, whichever was made, as that may be sealed."""
+    names = {
+        name for name, step in proposal.steps.items() if step.stage != "runs" and proposal.made_any(name)
+    }
+    for each in replaced:
+        window = result_window(each.run, each.evaluation)
+        names |= {result_step(each.run.task, window, kind) for kind in KINDS}
+    return names
 
 
 def replaced_results(opened: OpenSeason, proposal: Proposal, asked: Collection[str] = ()) -> list[Replaced]:
@@ -134,4 +159,4 @@ def show_amended(opened: OpenSeason, steps: Collection[str], progress: Progress)
 
     graph = Graph(opened)
     build(graph, lambda step: step.display_only or step.frozen, progress)
-    show_again(graph, [graph.steps[name] for name in steps])
+    show_again(graph, [step for name, step in graph.steps.items() if name in steps])

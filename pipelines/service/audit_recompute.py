@@ -17,6 +17,7 @@ from pipelines.progress import Progress
 from pipelines.service.audit_findings import Findings
 from pipelines.service.audit_ledger import Stored
 from scoring.tasks import get_task
+from sigmabench.market.quality import CHECKS_VERSION
 from sigmabench.records.runs import Record
 from sigmabench.records.store import Artifact
 
@@ -71,7 +72,7 @@ def recompute(
                     with found.checking(kept.folder):
                         reader = Reader(graph.opened.store, (step.name, *step.deps))
                         [made] = step.make({unit: reader})
-                        _compare(found, step, made, reader.inputs, kept)
+                        _compare(found, _as_noted_then(graph, step, made, kept), reader.inputs, kept)
                         found.checked[title] += 1
                 progress.advance(step.name)
 
@@ -96,7 +97,20 @@ def _is_of_other_release(found: Findings, graph: Graph, step: Step, kept: Artifa
     return True
 
 
-def _compare(found: Findings, step: Step, made: Made, read: Mapping[str, str], kept: Artifact) -> None:
+def _as_noted_then(graph: Graph, step: Step, made: Made, kept: Artifact) -> Made:
+    """Newer quality checks note more about the data than those that the season was frozen under."""
+    if step.stage != "data" or graph.record.checks_version in (None, CHECKS_VERSION):
+        return made
+    return Made(made.parts, _with_keys_of(dict(made.summary), kept.manifest.summary))
+
+
+def _with_keys_of(made: Any, kept: Any) -> Any:
+    if not (isinstance(made, dict) and isinstance(kept, dict)):
+        return made
+    return {name: _with_keys_of(value, kept[name]) for name, value in made.items() if name in kept}
+
+
+def _compare(found: Findings, made: Made, read: Mapping[str, str], kept: Artifact) -> None:
     manifest = kept.manifest
     differing = [
         name

@@ -85,12 +85,9 @@ def _due(graph: Graph) -> Iterator[Item]:
     for name, states in graph.states().items():
         step = graph.steps[name]
         for unit, state in states.items():
-            # A bundle's hash is stored along with its evaluation.
-            if (
-                state.kind != "fresh"
-                and not name.endswith("_bundles")
-                and (found := _fault(graph, step, unit, state))
-            ):
+            # A bundle's hash is first stored along with its evaluation.
+            comes_along = name.endswith("_bundles") and not state.damaged
+            if state.kind != "fresh" and not comes_along and (found := _fault(graph, step, unit, state)):
                 yield Item(step, unit, *found)
 
 

@@ -1,16 +1,20 @@
 """`rescore`, an amendment that scores chosen answers again, and `disqualify`."""
 
-from functools import partial
 from typing import Any
 
 from assets.steps.graph import FRESH, Graph
 from assets.steps.proposal import Proposal
-from assets.steps.refresh import make_units
 from assets.steps.results import result_step
-from assets.steps.seal import behind_seal
 from assets.steps.versions import advice, changed_version
 from pipelines.progress import SILENT, Progress
-from pipelines.service.amendments import enter_amendment, proposing, replaced_results, show_amended
+from pipelines.service.amendments import (
+    amended_steps,
+    enter_amendment,
+    proposing,
+    remake,
+    replaced_results,
+    show_amended,
+)
 from pipelines.service.backfill import Selection
 from pipelines.service.building import build
 from pipelines.service.reasons import stated
@@ -38,10 +42,11 @@ def rescore(
             outcomes |= _rescore_task(proposal, task, selection, progress)
             if not selection.runs and not changed_version(proposal, task):
                 tasks[task.name] = tasks[task.name]._replace(rules=scorecard.RULES_VERSION)
+        replaced = replaced_results(opened, proposal)
         outcome = enter_amendment(
             opened,
             proposal,
-            replaced_results(opened, proposal),
+            replaced,
             account={
                 "reason": reason,
                 "selection": {"tasks": list(selection.tasks), "runs": list(selection.runs)},
@@ -49,7 +54,7 @@ def rescore(
             changed_terms=release_terms() | {"tasks": {name: each._asdict() for name, each in tasks.items()}},
             listed={"files": {}},
         )
-        steps = proposal.made_steps()
+        steps = amended_steps(proposal, replaced)
     show_amended(opened, steps, progress)
     skipped = [{"evaluation": unit, "why": why} for unit, why in outcomes.items() if why]
     return outcome | {"rescored": len(outcomes) - len(skipped), "skipped": skipped}
@@ -76,9 +81,7 @@ def _rescore_task(
             else:
                 outcomes[unit] = None
                 units.append(unit)
-        if units:
-            with progress.stage(step.name, len(units)):
-                behind_seal(proposal, step, partial(make_units, proposal, step, units, progress.advance))
+        remake(proposal, step, units, progress)
     return outcomes
 
 
