@@ -135,7 +135,9 @@ def test_every_check_holds_for_an_ordinary_user():
 
 
 @pytest.mark.parametrize("ordinary", [False, True])
-def test_nothing_outlives_a_killed_host(backend, ordinary):
+def test_nothing_outlives_a_killed_host(backend, ordinary, monkeypatch):
+    if ordinary:
+        monkeypatch.delenv("SIGMABENCH_LOCKS")
     if ordinary and backend == "docker":
         pytest.skip("an ordinary user may have no access to the engine")
     title = secrets.token_hex(8)
