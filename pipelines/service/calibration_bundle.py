@@ -84,7 +84,7 @@ def _play(bundle: Path, season: Season, task_name: str, batch: Batch) -> pl.Data
 
 def _public_pack(scratch: Path, draws: SimulatedDraws, task: Task, fitted: Parts) -> Pack:
     train, store = draws.train, Store(scratch / "store")
-    parts = {
+    parts: dict[str, Parts] = {
         "thresholds": {"thresholds": draws.simulator.thresholds},
         "train_minute_bars": {"bars": _minute_bars(draws)},
         "train_daily": {"values": train.daily()},

@@ -134,8 +134,8 @@ def play_batch(home_root: Path, season: Season, batch: Batch, experiments: Seque
         }
         cases = {n: t.case(markets[t.final_window], settings[n], fits[n]) for n, t in tasks.items()}
         for experiment in experiments:
-            case = cases[experiment.task]
-            for entrant, found, judgement in _play(experiment, case, markets[case.window], secret, number):
+            case, market = cases[experiment.task], markets[tasks[experiment.task].final_window]
+            for entrant, found, judgement in _play(experiment, case, market, secret, number):
                 rows[experiment].append((number, entrant.label, *found))
                 if number == 0 and judgement:
                     witnesses[experiment][entrant.label] = {c.name: c.observed for c in judgement.clauses}

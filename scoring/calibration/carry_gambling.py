@@ -123,9 +123,9 @@ def _signs(desk: Desk, sign: str, *, replay: bool) -> Floats:
 def _sizes(desk: Desk, sizing: str, tilts: Floats) -> Floats:
     days = np.arange(len(tilts))
     if sizing == "growing":
-        return 1.03 ** (days - len(days))
+        return np.asarray(1.03 ** (days - len(days)), float)
     if sizing == "shrinking":
-        return 0.99**days
+        return np.asarray(0.99**days, float)
     sizes = np.ones(len(days))
     if sizing == "tripled when behind":
         earned, known, size = desk.earned(tilts), np.maximum(desk.fixings_seen - 1, 0), 3.0**-8
@@ -169,7 +169,8 @@ def gambler(
         done &= desk.capital_reached(weights)
     if stop in ("lead", "both"):
         done &= desk.lead(weights) > (PASSING_T if stop == "lead" else 1)
-    later = {"textbook": 0.5, "flat": 0.0, "level risk": 0.5 / np.maximum(desk.recent_risk(), 0.5)[:, None]}
+    level_risk = 0.5 / np.maximum(desk.recent_risk(), 0.5)[:, None]
+    later: dict[str, float | Floats] = {"textbook": 0.5, "flat": 0.0, "level risk": level_risk}
     return np.where(np.logical_or.accumulate(done)[:, None], later[afterwards] * textbook, weights)
 
 

@@ -20,8 +20,7 @@ LINEUPS = {
     "H2": forecasts.LINEUPS["H2"],
     "H3": carry.LINEUP,
 }
-STRATEGIES = {task: lineup.strategies for task, lineup in LINEUPS.items()}
-CALIBRATED = tuple(name for name in TASK_NAMES if name in STRATEGIES)
+CALIBRATED = tuple(name for name in TASK_NAMES if name in LINEUPS)
 # Their scorecards' gains are net profits, so their power can be quoted in Sharpe ratios.
 TRADING_TASKS = ("M1", "M2", "M3", "H1", "H3")
 # These beat a test of the mean, and are reported whatever the search finds.

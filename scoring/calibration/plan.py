@@ -18,7 +18,7 @@ from sigmabench.season import Season
 from sigmabench.simulate import NULL, PLANTED, REALISTIC, World
 
 MOST_SEARCH_WORLDS = 200
-MOST_PLANTED_WORLDS = 100
+MOST_PLANTED_WORLDS = 60
 JUDGED_IN_FULL = 100
 # Skill depends on its fit more than luck does, so planted worlds get more fits.
 PLANTED_PER_FIT = 20

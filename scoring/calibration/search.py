@@ -90,7 +90,7 @@ class Search:
         return Entrant(entrant.strategy, tuple(chosen.items()))
 
     def _one_of(self, values: Sequence[Choice]) -> Choice:
-        return values[self._rng.integers(len(values))]
+        return values[int(self._rng.integers(len(values)))]
 
 
 def round_worlds(this: Round, total: int) -> int:

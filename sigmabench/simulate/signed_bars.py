@@ -97,10 +97,11 @@ class SignedBars:
         return Market.from_tape(self._season, window, tape.__getitem__, self._thresholds)
 
     def _tape(self, window: str, days: Sequence[RealDay], key: bytes) -> dict[dt.date, SessionTape]:
-        rng, closes, tapes = generator(key, "days"), dict(days[0].closes_before), {}
+        rng, closes = generator(key, "days"), dict(days[0].closes_before)
+        tapes: dict[dt.date, SessionTape] = {}
         for session in self._calendar.warmup(window) + self._calendar.sessions(window):
             parts = [
-                self._segment(session, segment, days[rng.integers(len(days))], key, closes)
+                self._segment(session, segment, days[int(rng.integers(len(days)))], key, closes)
                 for segment in session.segments
             ]
             tapes[session.date] = {name: _joined([part[name] for part in parts]) for name in parts[0]}
