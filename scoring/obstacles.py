@@ -16,9 +16,9 @@ def too_few_sessions(season: Season, settings: Any) -> Iterator[str]:
         yield f"a verdict needs {MIN_SESSIONS} sessions, and the test window has {count}"
 
 
-def too_few_resamples(season: Season) -> Iterator[str]:
+def too_few_resamples(season: Season, share_of_level: float = 1) -> Iterator[str]:
     """A bootstrap's p-value is never below 1 / (1 + resamples)."""
-    resamples, level = season.verdicts.resamples, season.verdicts.level
+    resamples, level = season.verdicts.resamples, season.verdicts.level * share_of_level
     if 1 / (1 + resamples) >= level:
         yield f"{resamples:,} resamples give no p-value below {level:g}; raise verdicts.resamples"
 
@@ -26,6 +26,12 @@ def too_few_resamples(season: Season) -> Iterator[str]:
 def no_session_test(season: Season, settings: Any) -> Iterator[str]:
     yield from too_few_sessions(season, settings)
     yield from too_few_resamples(season)
+
+
+def no_guarded_session_test(season: Season, settings: Any) -> Iterator[str]:
+    """For E1 to E3, whose guard has a stricter level."""
+    yield from too_few_sessions(season, settings)
+    yield from too_few_resamples(season, settings.spells_level if season.verdicts.guards else 1)
 
 
 def too_few_problems(season: Season, settings: Any) -> Iterator[str]:

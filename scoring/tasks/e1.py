@@ -12,6 +12,7 @@ from scoring.forecasts.polish import Past, polish_variance
 from scoring.forecasts.realised import Realised, realised
 from scoring.forecasts.rows import baselines, loss_lines, per_row
 from scoring.forecasts.verdict import judge_losses
+from scoring.obstacles import no_guarded_session_test
 from scoring.task import Case, Judgement, Task
 from sigmabench.market.calendar import MINUTE
 from sigmabench.market.window import Market
@@ -104,6 +105,7 @@ TASK = Task(
     ask=ask,
     lines=loss_lines,
     judge=judge,
+    obstacles=no_guarded_session_test,
     version=2,
     edge_in_placebo=True,
 )

@@ -17,6 +17,7 @@ from scoring.forecasts.realised import Realised, realised
 from scoring.forecasts.rows import loss_lines, per_row
 from scoring.forecasts.touches import NEITHER, touches
 from scoring.horizon import barriers, horizon_ends
+from scoring.obstacles import no_guarded_session_test
 from scoring.task import Case, Judgement, Task
 from sigmabench.market.tape import Int64
 from sigmabench.market.window import Market, contract_numbers
@@ -143,6 +144,7 @@ TASK = Task(
     ask=ask,
     lines=loss_lines,
     judge=judge,
+    obstacles=no_guarded_session_test,
     version=2,
     edge_in_placebo=True,
 )

@@ -14,6 +14,7 @@ from scoring.forecasts.learning import Evidence
 from scoring.forecasts.polish import Past, polish_bins
 from scoring.forecasts.rows import loss_lines, per_row, rows_by_contract
 from scoring.horizon import horizon_ends, rows_ahead
+from scoring.obstacles import no_guarded_session_test
 from scoring.task import Case, Judgement, Task
 from sigmabench.errors import BadInput
 from sigmabench.market.tape import Int64
@@ -135,6 +136,7 @@ TASK = Task(
     ask=ask,
     lines=loss_lines,
     judge=judge,
+    obstacles=no_guarded_session_test,
     version=2,
     edge_in_placebo=True,
 )

@@ -6,10 +6,10 @@ No warning depends on how the market moved, so a sealed window's warnings tell n
 """
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -141,7 +141,9 @@ def _price_moves(window: _Window, series: _Series) -> Faults:
     for row in starts[np.diff(starts, append=len(series.values)) >= STILL].tolist():
         if window.holds(series.ts[row + STILL - 1]):
             message = f"stays the same for {STILL} days or more; did the vendor fill a hole?"
-            yield "daily_holes", "warning", series.dates[row].item(), message
+            # A stale spot could be traded by one who sees the other currencies move.
+            severity: Severity = "error" if series.name == "spot" else "warning"
+            yield "daily_holes", severity, series.dates[row].item(), message
 
 
 def _other_levels(window: _Window, series: _Series) -> Faults:
@@ -154,6 +156,10 @@ def _other_levels(window: _Window, series: _Series) -> Faults:
         yield "daily_moves", "error", series.dates[rows[0]].item(), f"{message}; files give it in percent"
 
 
+def _series(name: str, rows: pl.DataFrame) -> _Series:
+    return _Series(name, *(rows[column].to_numpy() for column in ("date", "ts", "value")))
+
+
 def _faults(window: _Window, name: str, rows: pl.DataFrame | None, *, prices_needed: bool) -> Faults:
     is_price, start = name in PRICES, window.season.windows.spans[window.name].first
     if rows is None:
@@ -163,7 +169,7 @@ def _faults(window: _Window, name: str, rows: pl.DataFrame | None, *, prices_nee
             message = "has no values at all" + (", so no day can be scored" if needed else "")
             yield "daily_coverage", "error" if is_price else "warning", start, message
         return
-    series = _Series(name, *(rows[column].to_numpy() for column in ("date", "ts", "value")))
+    series = _series(name, rows)
     for check in (_price_coverage, _price_moves) if is_price else (_other_coverage, _other_levels):
         yield from check(window, series)
 
@@ -177,6 +183,15 @@ def _shared_end(window: _Window) -> Iterator[Finding]:
         yield Finding("daily_coverage", window.last_date, "", severity, message)
 
 
+def _unscored_findings(window: _Window, parts: Mapping[Any, pl.DataFrame]) -> Iterator[Finding]:
+    """Series such as the dollar's rate reach the pack too. They can only warn."""
+    scored = {contract.name for contract in window.season.scored}
+    for (currency, name), rows in sorted(parts.items()):
+        check = _price_moves if name in PRICES else _other_levels
+        for kind, _, day, message in () if currency in scored else check(window, _series(name, rows)):
+            yield Finding(kind, day, currency, "warning", message, name)
+
+
 def daily_findings(
     season: Season, window: str, values: pl.DataFrame, *, prices_needed: bool
 ) -> list[Finding]:
@@ -188,6 +203,7 @@ def daily_findings(
     parts = values.sort("date").partition_by("currency", "series", as_dict=True)
     return [
         *_shared_end(judged),
+        *_unscored_findings(judged, parts),
         *(
             Finding(check, day, contract.name, severity, message, name)
             for contract in season.scored

@@ -46,21 +46,21 @@ def _runs(mask: Mask) -> list[tuple[int, int]]:
 
 
 def _shared_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
-    """Hours in which no contract has a bar. Bars may be bought for the time before the ticks alone."""
+    """Hours in which most contracts have no bar. Bars may be bought for the time before the ticks alone."""
     in_train = hours >= train_opens
     covers_train = (traded & in_train).sum() >= HOLE
     for start, stop in _runs(~traded):
         length, of_train = stop - start, int(in_train[start:stop].sum())
         if stop == len(hours):
             if covers_train and length >= HOLE:
-                message = f"all bars end {length:,} trading hours before train does; is a file cut short?"
+                message = f"most bars end {length:,} trading hours before train does; is a file cut short?"
                 yield "minute_coverage", "error", hours[start], message
             elif length - of_train > HOLIDAY:
                 yield (
                     "minute_coverage",
                     "warning",
                     hours[start],
-                    "all bars end here, well before train starts",
+                    "most bars end here, well before train starts",
                 )
         elif of_train >= HOLE or (start and length > HOLIDAY):
             severity: Severity = "error" if of_train >= LONG_HOLE else "warning"
@@ -68,7 +68,7 @@ def _shared_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
                 "minute_holes",
                 severity,
                 hours[start],
-                f"no contract has a bar for {length:,} trading hours",
+                f"most contracts have no bar for {length:,} trading hours",
             )
 
 
@@ -109,8 +109,9 @@ def minute_findings(season: Season, bars: pl.DataFrame) -> list[Finding]:
     for name, part in parts.items():
         starts = part["ts"].to_numpy() - MINUTE
         traded[name] = starts.searchsorted(hours + HOUR) > starts.searchsorted(hours)
-    counts = np.sum(list(traded.values()), axis=0)
-    busy = 2 * counts >= len(traded)
+    # Every hour is judged: for all if most scored contracts lack it, and otherwise for each that does.
+    voters = [traded[contract.name] for contract in season.scored if contract.name in traded]
+    busy = 2 * np.sum(voters or list(traded.values()), axis=0) >= len(voters or traded)
 
     def found(name: str, faults: Faults, *, scored: bool = True) -> list[Finding]:
         return [
@@ -118,7 +119,7 @@ def minute_findings(season: Season, bars: pl.DataFrame) -> list[Finding]:
             for check, severity, time, message in faults
         ]
 
-    findings = found("", _shared_holes(hours, counts > 0, train.open))
+    findings = found("", _shared_holes(hours, busy, train.open))
     for contract in season.contracts:
         name, scored = contract.name, contract.scored
         if name in parts:

@@ -26,6 +26,7 @@ _BROUGHT_BY = dict.fromkeys(
 # A share is an error only with this many rows behind it.
 ENOUGH = 100
 GAP_MINUTES = 30
+ODD_JUMP, ABSURD_JUMP = 1.05, 1.2
 OTHER_HOURS_MINUTES = 120
 # The shortest part of a session that a file of one UTC day holds is an hour.
 UNCOVERED_MINUTES = 55
@@ -178,6 +179,14 @@ def _aggressor_side(cell: _Cell) -> Faults:
         yield "warning", "most of the volume has no aggressor side"
 
 
+def _quote_jumps(cell: _Cell) -> Faults:
+    """No quote lies far from the one before it."""
+    # The betting test takes its limits from the largest moves, so one wild quote would cripple it.
+    if (factor := cell.record.get("largest_quote_jump", 1)) > ODD_JUMP:
+        severity: Severity = "error" if factor > ABSURD_JUMP else "warning"
+        yield severity, f"the mid moves by a factor of {factor:.3g} from one quote to the next"
+
+
 def _roll_dates(cell: _Cell) -> Faults:
     """The calendar's front contract has more volume than the other months."""
     front, others = cell.record["volume"], cell.record["other_month_volume"]
@@ -196,6 +205,7 @@ _CHECKS: dict[str, Callable[[_Cell], Faults]] = {
     "crossed_quotes": _crossed_quotes,
     "stranded_quotes": _stranded_quotes,
     "off_tick_prices": _off_tick_prices,
+    "quote_jumps": _quote_jumps,
     "ticks_in_break": _ticks_in_break,
     "aggressor_side": _aggressor_side,
     "roll_dates": _roll_dates,

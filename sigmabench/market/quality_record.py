@@ -48,6 +48,18 @@ def _against_book(trades: Trades, quotes: Quotes) -> tuple[int, int, int]:
     return agree, disagree, far
 
 
+@numba.njit(cache=True, nogil=True)
+def _largest_jump(quotes: Quotes) -> float:
+    """The largest factor, up or down, between one quote's mid and the next."""
+    largest = 1.0
+    for row in range(1, len(quotes.ts)):
+        before = float(quotes.bid[row - 1]) + float(quotes.ask[row - 1])
+        after = float(quotes.bid[row]) + float(quotes.ask[row])
+        if min(before, after) > 0 and max(before, after) > largest * min(before, after):
+            largest = max(before, after) / min(before, after)
+    return largest
+
+
 def _longest_silence(session: Session, ts: Int64) -> int:
     longest = 0
     for start, end, _ in session.segments:
@@ -97,6 +109,7 @@ def measure(contract: Contract, session: Session, rows: Rows, spans: list[Spans]
         "stranded_quotes": _stranded(quotes, notes),
         "off_tick_prices": sum(wrong for wrong, _ in grids),
         "price_step": math.gcd(*(step for _, step in grids)),
+        "largest_quote_jump": _largest_jump(quotes),
         "sides_agreeing": agree,
         "sides_disagreeing": disagree,
         "trades_far_from_book": far,

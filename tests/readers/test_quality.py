@@ -81,6 +81,11 @@ def test_a_stray_row_warns_and_many_are_an_error(tmp_path, extra, check):
     assert checked(tmp_path / "many", steady_market(DAY) + [extra()] * 201).errors == {check}
 
 
+def test_one_wild_quote_is_an_error(tmp_path):
+    wild = quote(f"{DAY}T20:59", 11.7, 11.7005)
+    assert checked(tmp_path, [*steady_market(DAY), wild]).errors == {"quote_jumps"}
+
+
 def test_a_roll_date_that_disagrees_with_volume(tmp_path):
     def with_december(name, size):
         return checked(

@@ -107,8 +107,9 @@ ONE_DAY = date == day("2026-08-12")
                 .then(value.filter(of("EUR", "spot") & ONE_DAY).first())
                 .otherwise(value)
             ),
-            [("train", "daily_holes", "warning", "EUR", "spot")],
+            [("train", "daily_holes", "error", "EUR", "spot")],
         ),
+        (scaled(of("USD", "rate") & AUGUST, 1e4), [("train", "daily_moves", "warning", "USD", "rate")]),
     ],
 )
 def test_daily_damage_is_found_in_its_own_window_and_nothing_else_is(daily, damage, expected):
@@ -187,6 +188,7 @@ NOON = ts == OPENS + 10 * HOUR + MINUTE
         (without(MXN), ("minute_coverage", "error", "MXN")),
         (without(MXN & (ts > TRAIN[-1].close - 8 * HOUR)), ("minute_coverage", "error", "MXN")),
         (without(ts > TRAIN[-3].close), ("minute_coverage", "error", "")),
+        (without(~MXN & (ts > TRAIN[-3].close)), ("minute_coverage", "error", "")),
         (without(ts > OPENS - 30 * 24 * HOUR), ("minute_coverage", "warning", "")),
         (without(MXN & ts.is_between(OPENS, OPENS + 8 * HOUR)), ("minute_holes", "warning", "MXN")),
         (without(MXN & ts.is_between(OPENS, OPENS + 23 * HOUR)), ("minute_holes", "error", "MXN")),
