@@ -119,7 +119,7 @@ def replay(
         runtime=runtime,
         answered=lockstep.answered,
         repeated=lockstep.repeated,
-        machine_may_be_cause=found is not None and found["code"] in suspect,
+        machine_may_be_cause=found is not None and (running.killed or found["code"] in suspect),
     )
 
 

@@ -24,6 +24,7 @@ from sigmabench.market.tape import SessionTape, StoredTape
 from sigmabench.market.window import Market
 from sigmabench.records.files import UNFINISHED
 from sigmabench.records.formats import Format
+from sigmabench.records.hashing import hash_file_once
 from sigmabench.records.store import MANIFEST, Artifact, Store
 from sigmabench.season.model import PRICE_SCALE, Season, Simulation
 from sigmabench.settings import validated
@@ -85,7 +86,7 @@ def is_intact(folder: Path, index: Mapping[str, Any], *, by_hash: bool = False) 
         found = Store(folder).find(key)
         if found is None or found.manifest.content != content or not found.whole:
             return False
-        if by_hash and found.altered():
+        if by_hash and found.altered(hash_file_once):
             return False
     return True
 

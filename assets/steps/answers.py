@@ -14,6 +14,8 @@ from assets.steps.versions import advice
 from scoring.tasks import get_task
 from sigmabench.errors import Damaged, PlatformFault, Refused
 from sigmabench.pack import is_intact
+from sigmabench.records.artifact import damage
+from sigmabench.records.hashing import hash_file_once
 from sigmabench.records.runs import FINAL, Run
 
 if TYPE_CHECKING:
@@ -26,15 +28,22 @@ class NotRepeated(Exception):
     """The answers that a replay had to repeat did not all come again."""
 
 
+def has_bundle(context: Context, digest: str) -> bool:
+    from sandbox.bundles import bundle_digest
+
+    return (folder := context.opened.home.bundles / digest).is_dir() and bundle_digest(folder) == digest
+
+
 def replay_stored(
     context: Context, run: Run, evaluation: str, reader: Reader, pack: Path, **options: Any
 ) -> tuple["Replay", pl.DataFrame]:
     from assets.steps.replaying import replay_bundle
-    from sandbox.bundles import bundle_digest
 
     home, digest = context.opened.home, run.evaluation(evaluation).bundle
-    if bundle_digest(home.bundles / digest) != digest:
-        raise PlatformFault(f"the stored bundle {digest} has been altered")
+    if not has_bundle(context, digest):
+        raise PlatformFault(
+            f"the stored bundle {digest} of {run.id} has been altered; put it back, or disqualify the run"
+        )
     world, task, window = context.world_of(run.id), get_task(run.task), result_window(run, evaluation)
     case, market = stored_case(world, task, window, reader), world.market(window, reader)
     return replay_bundle(home.bundles / digest, task, case, market, pack, hidden=[home.root], **options)
@@ -46,12 +55,13 @@ def make_answers(
     world = context.world_of(run.id)
     reader.get(f"{run.task}_bundles", f"{run.id}/{evaluation}")
     pack = reader.get(world.name("public_pack"))
-    folder = intact_pack(context, world, pack)
+    folder = intact_pack(context, world, pack, by_hash=evaluation == FINAL)
     if evaluation == FINAL:
         _read_whole_window(context, run, reader)
     context.append("evaluation_started", run.id, evaluation=evaluation)
     result, answers = replay_stored(context, run, evaluation, reader, folder, must_repeat=must_repeat)
-    if result.failure and not is_intact(folder, pack["index"], by_hash=True):
+    # For a final whatever its outcome, or the fault would tell that it had failed.
+    if (result.failure or evaluation == FINAL) and not is_intact(folder, pack["index"], by_hash=True):
         intact_pack(context, world, pack, by_hash=True)
         raise Damaged(f"{folder}: the pack was damaged during a replay, and has been mended")
     if must_repeat and not result.repeated:
@@ -65,7 +75,7 @@ def make_answers(
 
 
 def _read_whole_window(context: Context, run: Run, reader: Reader) -> None:
-    """Otherwise a final's lineage, and what makes it stale, would tell how far it got."""
+    """A final is replayed once, so its tape is checked. Its lineage must not tell how far it got."""
     world, task = context.world_of(run.id), get_task(run.task)
     if task.side_track:
         return
@@ -75,7 +85,9 @@ def _read_whole_window(context: Context, run: Run, reader: Reader) -> None:
     for session in (
         calendar.warmup(run.window) + calendar.sessions(run.window) if "ticks" in task.reads else ()
     ):
-        reader.get(world.name(calendar.owners[session.date], "tape"), session.date)
+        tape = reader.get(world.name(calendar.owners[session.date], "tape"), session.date)
+        if tape.altered(hash_file_once):
+            raise damage(tape.folder)
 
 
 def _refuse_other_runtime(context: Context, run: Run, packages: dict[str, str | None]) -> None:

@@ -134,7 +134,7 @@ class Graph(Context):
         if step.stage != "data" and self.until_closed(step.window):
             return None
         why = why_held(self, step, unit, state)
-        return State("held", advice(self, why), state.damaged) if why else None
+        return state._replace(kind="held", why=advice(self, why)) if why else None
 
     def state(self, step: Step, unit: str) -> State:
         """What can be done about one unit right now."""
@@ -144,11 +144,40 @@ class Graph(Context):
             return held
         if absent := next((key for key in self.needs(step, unit) if self.find(key) is None), None):
             return State("waiting", step.waiting(unit) or f"{absent} has not been built", state.damaged)
-        why = self.waiting(step, unit) or self._until_entered(step)
+        why = self.waiting(step, unit) or self._until_entered(step) or self._until_replayed(step, unit)
         return State("waiting", why, state.damaged) if why else state
 
     def waiting(self, step: Step, unit: str) -> str | None:
-        return self._until_files_return(step, unit) or step.waiting(unit)
+        if why := self._until_files_return(step, unit) or step.waiting(unit):
+            return why
+        return behind.why if (behind := self._outdated_data(step)) else None
+
+    def _outdated_data(self, step: Step) -> State | None:
+        """A final is replayed once, so it waits while the vendor's files hold anything that is not built."""
+        if step.stage != "runs" or step.window not in self.record.closed:
+            return None
+
+        def work_out() -> State | None:
+            season = self.remember("season without runs", lambda: Graph(self.opened, ""))
+            for data in season.ancestors(season.steps[step.name]):
+                for unit in data.units() if data.stage == "data" and data.window != "train" else ():
+                    state = season.state(data, unit)
+                    if state is not FRESH and not state.damaged:
+                        return state._replace(
+                            why=f"{artifact_key(data.name, unit)} is {state.kind}: {state.why}"
+                        )
+            return None
+
+        return self.remember(f"data of {step.name}", work_out)
+
+    def _until_replayed(self, step: Step, unit: str) -> str | None:
+        """Answers are not scored if their data was replaced while they were being given."""
+        for dep in step.deps if step.partitioned_by == "run" else ():
+            if dep in self.steps and self.steps[dep].partitioned_by == "run":
+                state = self.own_state(self.steps[dep], unit)
+                if state.inputs_changed:
+                    return f"{dep} must be made again: {state.why}"
+        return None
 
     def _until_files_return(self, step: Step, unit: str) -> str | None:
         """Made without a file that it needs, an artifact would lose that file's data."""
@@ -210,6 +239,8 @@ class Graph(Context):
         rebuilding = any(other.due for key, other in needed.items() if not key.endswith(f"/{unit}"))
         if (why := step.waiting(unit)) and (sealed or not rebuilding):
             return State("waiting", why)
+        if (behind_data := self._outdated_data(step)) and not behind_data.due:
+            return State("waiting", behind_data.why)
         return state
 
 

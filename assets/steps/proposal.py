@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from assets.steps.graph import Graph, State
+from assets.steps.quality import accepted, inspections
 from assets.steps.step import Made, Step, artifact_key
 from sigmabench.home import OpenSeason
 from sigmabench.records.files import flush, write_text
@@ -46,10 +47,18 @@ class Proposal(Graph):
             self._folder / "packs",
         )
         super().__init__(beside)
+        self.accepted: list[dict[str, str]] = []
         self.record.files = {
             listing: {name: digest for name, digest in files.items() if name not in withdrawn}
             for listing, files in self.record.files.items()
         }
+
+    def accept_errors(self, windows: Collection[str]) -> None:
+        """Go on with these windows' data as the proposal has it, although it fails a quality check."""
+        for found in inspections(self) if windows else ():
+            if found.window in windows and found.error_hash and not accepted(self, found):
+                self.record.accepted.add(report := self.opened.blind(found.error_hash))
+                self.accepted.append({"window": found.window, "report": report})
 
     def forget(self) -> None:
         """The ledger stays as it was when the proposal was begun."""

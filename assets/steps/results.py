@@ -39,6 +39,10 @@ def ledger_entry(context: Context, run: Run, evaluation: str, card: Artifact) ->
         "answers": context.opened.blind(salt + answers),
         "scorecard": context.opened.blind(salt + card.manifest.content),
     }
+    if run.evaluation(evaluation).result:
+        entry["lost"] = [
+            kind for kind in KINDS if vouched_version(context.opened, run, evaluation, kind) is None
+        ]
     if evaluation != FINAL:
         figures = card["scorecard"]
         entry |= {name: _rounded(figures[name]) for name in ("metric", "score")}
@@ -55,6 +59,15 @@ def _rounded(value: float | None) -> float | None:
 def vouches(opened: OpenSeason, entry: Mapping[str, Any], kind: str, content: str) -> bool:
     """Whether a ledger entry names this content as the evaluation's `answers` or `scorecard`."""
     return entry.get(kind) == opened.blind(entry.get("salt", "") + content)
+
+
+def vouched_version(opened: OpenSeason, run: Run, evaluation: str, kind: str) -> Artifact | None:
+    """The kept version that the ledger holds now, unless it has been lost."""
+    entry = run.evaluation(evaluation).result
+    for version in opened.store.versions(result_key(run, evaluation, kind)):
+        if vouches(opened, entry, kind, version.manifest.content) and not version.altered():
+            return version
+    return None
 
 
 def checked_card(context: Context, run: Run, evaluation: str, card: Artifact) -> Artifact:

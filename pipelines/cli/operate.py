@@ -63,16 +63,30 @@ def backfill(
 @click.option(
     "--withdraw", multiple=True, metavar="FILE", help="Give up this absent vendor file. May be repeated."
 )
+@click.option(
+    "--accept",
+    multiple=True,
+    type=click.Choice(["train", "validation", "test", "forward"]),
+    help="Use this window although its amended data fails a quality check. May be repeated.",
+)
 @click.option("--dry-run", is_flag=True, help="Work out what would change, and change nothing.")
 @command
 def amend(
-    home: Path, season: str, reason: str, replay: tuple[str, ...], withdraw: tuple[str, ...], dry_run: bool
+    home: Path,
+    season: str,
+    reason: str,
+    replay: tuple[str, ...],
+    withdraw: tuple[str, ...],
+    accept: tuple[str, ...],
+    dry_run: bool,
 ) -> dict[str, Any]:
     """Move a frozen season on to this release and today's vendor files. Publish the digest that it prints."""
     from pipelines.service.amend import amend
 
     found = opened(home, season, reread=True)
-    return amend(found, reason, replay=replay, withdraw=withdraw, dry_run=dry_run, progress=Progress())
+    return amend(
+        found, reason, replay=replay, withdraw=withdraw, accept=accept, dry_run=dry_run, progress=Progress()
+    )
 
 
 @click.command()

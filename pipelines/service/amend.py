@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from assets.steps.answers import NotRepeated, make_answers
+from assets.steps.answers import NotRepeated, has_bundle, make_answers
 from assets.steps.graph import FRESH
 from assets.steps.proposal import Proposal
 from assets.steps.refresh import publish
@@ -37,6 +37,7 @@ def amend(
     *,
     replay: Sequence[str] = (),
     withdraw: Sequence[str] = (),
+    accept: Sequence[str] = (),
     dry_run: bool = False,
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def amend(
         causes = _causes(proposal)
         for step in proposal.steps.values():
             if step.stage != "runs" and not step.display_only:
-                _remake_data(proposal, step, progress)
+                _remake_data(proposal, step, accept, progress)
         # A dry run is not recorded, so it must not try a failed evaluation out.
         for evaluation in [] if dry_run else failed:
             _replay_failure(proposal, evaluation)
@@ -94,19 +95,32 @@ def _causes(proposal: Proposal) -> list[str]:
     return list(dict.fromkeys(filter(None, causes)))
 
 
-def _remake_data(proposal: Proposal, step: Step, progress: Progress) -> None:
-    states = {unit: proposal.state(step, unit) for unit in step.units()}
-    for unit, state in states.items():
-        was_built = state.damaged or proposal.find(artifact_key(step.name, unit)) is not None
-        if state.kind == "waiting" and (step.frozen or was_built):
-            raise Refused(f"season {proposal.opened.name} cannot be amended: {step.name}: {state.why}")
-    remake(proposal, step, [unit for unit, state in states.items() if state.due], progress)
+def _remake_data(proposal: Proposal, step: Step, accept: Sequence[str], progress: Progress) -> None:
+    # A placebo's session reads the one before it, so making one can make the next due.
+    for _ in step.units():
+        states = {unit: proposal.state(step, unit) for unit in step.units()}
+        if any(state.kind == "waiting" for state in states.values()):
+            proposal.accept_errors(accept)
+            states = {unit: proposal.state(step, unit) for unit in step.units()}
+        for unit, state in states.items():
+            was_built = state.damaged or proposal.find(artifact_key(step.name, unit)) is not None
+            if state.kind == "waiting" and (step.frozen or was_built):
+                raise Refused(f"season {proposal.opened.name} cannot be amended: {step.name}: {state.why}")
+        if not (due := [unit for unit, state in states.items() if state.due]):
+            return
+        remake(proposal, step, due, progress)
 
 
 def _remake_results(proposal: Proposal, step: Step, progress: Progress) -> None:
     """Only what has been scored. The queue does the rest, once the amendment is entered."""
-    scored = (unit for unit in step.units() if proposal.record.evaluation(unit).state == "scored")
-    due = [unit for unit in scored if proposal.own_state(step, unit) is not FRESH]
+    due = []
+    for unit in step.units():
+        evaluation = proposal.record.evaluation(unit)
+        if evaluation.state != "scored" or proposal.own_state(step, unit) is FRESH:
+            continue
+        # A lost bundle must not hold the season for good, so its run can be disqualified.
+        if not proposal.record.run(evaluation.run).disqualified or has_bundle(proposal, evaluation.bundle):
+            due.append(unit)
     remake(proposal, replace(step, threads=worker_count()), due, progress)
 
 
@@ -128,19 +142,17 @@ def _replay_failure(proposal: Proposal, evaluation: Evaluation) -> None:
     key = result_key(run, evaluation.name, "answers")
     step = proposal.steps[key.partition("/")[0]]
     # Stale answers are replayed with all others, from the start.
-    if proposal.own_state(step, evaluation.id) is not FRESH or "failure" not in proposal.opened.store.get(
-        key
-    ):
+    if proposal.own_state(step, evaluation.id) is not FRESH:
         return
+    first = proposal.opened.store.get(key)
 
     def replay() -> None:
-        reader, answered = (
-            Reader(proposal.opened.store, step.deps),
-            proposal.opened.store.get(key).get("answered"),
-        )
+        reader = Reader(proposal.opened.store, step.deps)
         with suppress(NotRepeated):
-            made = make_answers(proposal, run, evaluation.name, reader, must_repeat=answered)
-            publish(proposal, step, evaluation.id, made, reader)
+            # A sealed final that had completed is replayed for show, or the time taken would tell.
+            made = make_answers(proposal, run, evaluation.name, reader, must_repeat=first.get("answered"))
+            if "failure" in first:
+                publish(proposal, step, evaluation.id, made, reader)
 
     behind_seal(proposal, step, replay)
     proposal.forget()

@@ -12,7 +12,15 @@ from typing import Any, NamedTuple
 from assets.steps.graph import Graph
 from assets.steps.proposal import Proposal, discard, proposal_folder, publish_entered
 from assets.steps.refresh import make_units
-from assets.steps.results import KINDS, ledger_entry, result_key, result_step, result_window, vouches
+from assets.steps.results import (
+    KINDS,
+    ledger_entry,
+    result_key,
+    result_step,
+    result_window,
+    vouched_version,
+    vouches,
+)
 from assets.steps.seal import behind_seal
 from assets.steps.step import Step
 from pipelines.progress import SILENT, Progress
@@ -22,7 +30,6 @@ from sigmabench.errors import Refused
 from sigmabench.home import OpenSeason
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.runs import Run
-from sigmabench.records.store import Artifact
 
 
 class Replaced(NamedTuple):
@@ -92,23 +99,11 @@ def replaced_results(opened: OpenSeason, proposal: Proposal, asked: Collection[s
             same = all(vouches(opened, evaluation.result, kind, now[kind].manifest.content) for kind in KINDS)
             sealed = proposal.sealed(result_window(run, evaluation.name))
             if sealed or not same:
-                was = {kind: _vouched_version(opened, evaluation.result, kind, keys[kind]) for kind in KINDS}
+                was = vouched_version(opened, run, evaluation.name, "scorecard")
                 entry = ledger_entry(proposal, run, evaluation.name, now["scorecard"])
-                entry["lost"] = [kind for kind in KINDS if was[kind] is None]
-                change = (
-                    None
-                    if sealed
-                    else verdict_change(run, evaluation.name, was["scorecard"], now["scorecard"])
-                )
+                change = None if sealed else verdict_change(run, evaluation.name, was, now["scorecard"])
                 found.append(Replaced(run, evaluation.name, sealed, entry, change))
     return found
-
-
-def _vouched_version(opened: OpenSeason, entry: Mapping[str, Any], kind: str, key: str) -> Artifact | None:
-    for version in opened.store.versions(key):
-        if vouches(opened, entry, kind, version.manifest.content) and not version.altered():
-            return version
-    return None
 
 
 def enter_amendment(
@@ -138,6 +133,8 @@ def enter_amendment(
         proposal.prepare(digest)
         with opened.home.ledger.writing(opened.name) as chain:
             chain.append("amended", digest=digest, terms=terms, **account, **listed)
+            for accepted in proposal.accepted:
+                chain.append("quality_accepted", reason=account["reason"], **accepted)
             for run, entry in entries:
                 chain.append("evaluation_scored", run, **entry)
     return {

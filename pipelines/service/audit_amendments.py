@@ -85,6 +85,10 @@ def check_amendments(
             changes[number] += [change] if change else []
         elif event.seq > closed and any(_differs(opened, stored, run, before, event, kind) for kind in KINDS):
             _report(found, record, event, f"changes the result of {run.id}/{name} without an amendment")
+    for event in events[closed:]:
+        if event.kind == "run_disqualified":
+            late = " and after the given head" * (head is not None and event.seq > head)
+            found.notes.append(f"{event.run} was disqualified after the close{late}: {event.data['reason']}")
     for number, event in enumerate(record.amendments, 1):
         data = event.data
         found.amendments.append(

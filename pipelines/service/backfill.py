@@ -11,7 +11,7 @@ from assets.steps.step import Step, artifact_key
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments import finish_amendment
 from pipelines.service.building import build, evaluate_runs
-from pipelines.service.damage import HashingGraph, set_aside_altered
+from pipelines.service.damage import HashingGraph, mend_earlier_packs, set_aside_altered
 from pipelines.service.runs import resume_run
 from scoring.tasks import task_name
 from sigmabench.errors import BadInput
@@ -120,6 +120,8 @@ def backfill(
             resume_run(opened, run)
         graph.forget()
         _make(graph, items, progress)
+        graph.forget()
+        mend_earlier_packs(graph)
     states = graph.states()
     return {
         "season": opened.name,

@@ -1,8 +1,11 @@
 """Finding damage that leaves a file's size alone. It takes hashing, so only a backfill looks for it."""
 
 import time
+from contextlib import suppress
 
 from assets.steps.graph import Graph
+from assets.steps.pack import intact_pack
+from sigmabench.errors import Damaged
 from sigmabench.records.store import Artifact, Store
 
 
@@ -24,3 +27,12 @@ def set_aside_altered(graph: Graph) -> None:
                     (folder := opened.folder / "damaged").mkdir(mode=0o700, exist_ok=True)
                     path.rename(folder / f"{time.time_ns()}-{path.name}")
     graph.forget()
+
+
+def mend_earlier_packs(graph: Graph) -> None:
+    """Answers outlive the pack that they were given with, and its folder links the same train files."""
+    for world in graph.worlds:
+        for pack in graph.opened.store.versions(world.name("public_pack"))[:-1]:
+            # What is lost for good is for the audit to name.
+            with suppress(Damaged):
+                intact_pack(graph, world, pack)

@@ -34,7 +34,7 @@ def why_waiting(graph: Graph, unit: str) -> str | None:
     for step in (answers, scorecard):
         if (state := graph.state(step, unit)).kind == "held":
             return state.why
-    if why := answers.waiting(unit):
+    if why := graph.waiting(answers, unit):
         return why
     if missing := _missing_baselines(graph, answers, unit):
         season, baselines = missing

@@ -100,7 +100,11 @@ def close(
 
 def _under_way(run: Run) -> str | None:
     work = [f"trial {trial.name}" for trial in run.waiting_trials()]
-    return ", ".join(work + ["its agent job"] * agent_job_is_due(run)) or None
+    if agent_job_is_due(run):
+        work.append("its agent job")
+    if run.paused and run.paused["by"] == "platform":
+        work.append("paused by a fault of the platform")
+    return ", ".join(work) or None
 
 
 def _refuse_while_busy(ended: list[dict[str, Any]]) -> None:
@@ -136,15 +140,17 @@ def score(opened: OpenSeason, progress: Progress = SILENT) -> dict[str, Any]:
 
 
 def _unscored(graph: Graph, windows: set[str]) -> list[dict[str, str]]:
-    """A scorecard that is held under the season's own terms is as good as a fresh one."""
-    return [
-        {"run": unit.partition("/")[0], "why": state.why}
-        for name, states in graph.states().items()
-        if name.endswith("_scorecard") and graph.steps[name].window in windows
-        for unit, state in states.items()
-        if state.kind != "fresh"
-        and not (state.kind == "held" and not state.damaged and graph.steps[name].vouched(unit))
-    ]
+    """A result that is held only because this release differs is as good as a fresh one."""
+    whys: dict[str, str] = {}
+    for name, states in graph.states().items():
+        step = graph.steps[name]
+        for unit, state in states.items() if step.partitioned_by == "run" and step.window in windows else ():
+            stands = (
+                state.kind == "held" and step.vouched(unit) and not (state.damaged or state.inputs_changed)
+            )
+            if state.kind != "fresh" and not stands:
+                whys.setdefault(unit.partition("/")[0], state.why)
+    return [{"run": run, "why": why} for run, why in whys.items()]
 
 
 def release(opened: OpenSeason, window: str | None = None, progress: Progress = SILENT) -> dict[str, Any]:

@@ -15,7 +15,8 @@ _NEXT = {"draft": "season freeze", "frozen": "season close", "closed": "season r
 def season_status(graph: Graph) -> dict[str, Any]:
     opened, record = graph.opened, graph.record
     assets: list[dict[str, Any]] = []
-    for name, states in graph.states().items():
+    by_step = graph.states()
+    for name, states in by_step.items():
         if not states:
             continue
         counts = Counter(state.kind for state in states.values())
@@ -38,7 +39,10 @@ def season_status(graph: Graph) -> dict[str, Any]:
     causes = (changed_terms(graph, get_task(name)) for name in opened.season.tasks)
     changed = next(filter(None, causes), None)
     following = f"sigmabench {command or 'leaderboard'} {opened.name}"
-    if any(asset["state"] == "held" for asset in assets) or (changed and record.state != "released"):
+    held = [state for states in by_step.values() for state in states.values() if state.kind == "held"]
+    # A season that is over may stay under its own release for good.
+    is_over = all(get_task(name).final_window in record.released for name in opened.season.tasks)
+    if any(state.damaged or state.inputs_changed for state in held) or ((held or changed) and not is_over):
         following = f"sigmabench season amend {opened.name} --reason TEXT"
     return {
         "season": opened.name,

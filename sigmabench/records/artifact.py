@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -122,12 +122,12 @@ class Artifact(Mapping[str, Any]):
             for name, entry in self.manifest.files.items()
         )
 
-    def altered(self) -> list[Path]:
+    def altered(self, hash_of: Callable[[Path], str] = hash_file) -> list[Path]:
         """The parts whose bytes differ from the manifest."""
         return [
             path
             for name, entry in self.manifest.files.items()
-            if not (path := self.path(name)).is_file() or hash_file(path) != entry["sha256"]
+            if not (path := self.path(name)).is_file() or hash_of(path) != entry["sha256"]
         ]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,3 +18,14 @@ def hash_value(value: Any) -> str:
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_file_once(path: Path) -> str:
+    """For large files that are checked again and again. It is read anew only once it has been written to."""
+    status = path.stat()
+    return _hash_as_of(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=2**14)
+def _hash_as_of(path: Path, *stamp: int) -> str:
+    return hash_file(path)

@@ -114,6 +114,32 @@ def test_lost_answers_that_do_not_come_again_need_an_amendment(frozen, tmp_path)
     frozen("audit", "verify", "tiny")
 
 
+def test_a_trial_that_is_repaired_with_other_answers_before_the_close_still_verifies(frozen, tmp_path):
+    bundle = write_bundle(tmp_path / "b", "import os\nreturn (1 + os.urandom(1)[0]) * 1e-8")
+    frozen("submit", run := frozen.start(), bundle)
+    os.truncate(frozen.opened.store.get(f"E1_validation_answers/{run}/1").path("answers"), 100)
+    frozen("backfill", "tiny")
+    frozen("audit", "verify", "tiny")
+
+
+def test_no_final_is_replayed_on_an_altered_tape(frozen, tmp_path):
+    frozen("submit", run := frozen.start(), write_bundle(tmp_path / "b"))
+    frozen("final", run, 1, *CLAIM)
+    frozen("season", "close", "tiny")
+    frozen("backfill", "tiny", "--task", "H1")
+    flip_byte(frozen.opened.store.get("test_tape/2026-12-16").path("DXY.quotes"))
+    assert "--fault damaged" in frozen("season", "score", "tiny", code=3)["error"]
+    frozen("backfill", "tiny")
+    assert frozen("season", "score", "tiny")["scored"] == 1
+
+
+def test_the_close_waits_for_a_run_that_the_platform_paused(frozen):
+    frozen.opened.home.ledger.append(
+        "tiny", "run_paused", run := frozen.start(), by="platform", fault="OSError"
+    )
+    assert f"{run} (paused by a fault" in frozen("season", "close", "tiny", code=2)["error"]
+
+
 def test_a_reader_keeps_its_artifact_whatever_is_put_in_its_place(tmp_path):
     store = Store(tmp_path)
     store.put("k", {"a": 1}, code="1", inputs={})

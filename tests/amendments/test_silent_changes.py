@@ -81,7 +81,7 @@ def test_another_textbook_is_held_until_an_amendment_that_names_what_it_changed(
     released("backfill", "tiny")
     assert results(released) == before
     assert "season amend tiny" in held(released)["E1_fit"]
-    assert "season amend tiny" in released("season", "status", "tiny")["next"]
+    assert "season amend" not in released("season", "status", "tiny")["next"]
 
     files = stored_files(released)
     planned = amend(released, "--dry-run")
@@ -119,6 +119,7 @@ def test_a_changed_fit_is_moved_on_and_replays_no_other_task(frozen, monkeypatch
     late = frozen.start(entrant="bo")
     assert "season amend" in frozen("submit", late, tmp_path / "b", code=2)["error"]
     assert frozen("run", "show", late)["charged"] == 0
+    assert "season amend tiny" in frozen("season", "status", "tiny")["next"]
     frozen("season", "close", "tiny")
     assert "season amend" in frozen("season", "score", "tiny")["waiting"][0]["why"]
 
@@ -130,6 +131,10 @@ def test_a_changed_fit_is_moved_on_and_replays_no_other_task(frozen, monkeypatch
         frozen.opened.store.get("public_pack").manifest.content
     )
     frozen("audit", "verify", "tiny", "--rebuild")
+    # The pack that H1's trial was given is mended along with today's.
+    for folder in frozen.opened.folder.glob("**/train_tape/2026-11-18"):
+        min(folder.glob("EUR.trades-*")).write_bytes(b"")
+    frozen("backfill", "tiny", "--fault", "damaged")
     frozen("audit", "reproduce", "tiny-H1-1", "--evaluation", 1)
 
 
@@ -246,6 +251,42 @@ def test_daily_values_may_arrive_after_the_close_but_not_change(simulated):
     assert "season amend" in simulated("season", "build", "tiny", code=2)["error"]
     amend(simulated)
     simulated("season", "build", "tiny")
+
+
+def test_a_final_waits_for_daily_values_that_have_arrived_and_cannot_be_read(simulated, tmp_path):
+    spot = vendor(simulated) / "daily" / "spot.csv"
+    whole = spot.read_text()
+    spot.write_text("".join(row for row in whole.splitlines(keepends=True) if "2026-12-16" not in row))
+    simulated("season", "freeze", simulated.season_file)
+    simulated("submit", run := simulated.start(), write_bundle(tmp_path / "b"))
+    simulated("final", run, 1, *CLAIM)
+    simulated("season", "close", "tiny")
+    other = min(path for path in spot.parent.iterdir() if path != spot)
+    other.rename(tmp_path / "archived")
+    spot.write_text(whole)
+    assert f"{other.name} is absent" in simulated("season", "score", "tiny")["waiting"][0]["why"]
+    simulated("season", "release", "tiny", code=2)
+    (tmp_path / "archived").rename(other)
+    assert simulated("season", "score", "tiny")["scored"] == 1
+
+
+def test_a_loss_of_data_is_amended_only_with_its_errors_accepted(released, tmp_path):
+    (path,) = (vendor(released) / "ticks").glob("glbx*-20261216.*")
+    path.rename(tmp_path / path.name)
+    withdrawn = ("--withdraw", f"vendor/ticks/{path.name}")
+    assert "fails its quality checks" in amend(released, *withdrawn, code=2)["error"]
+    assert E1_FINAL in amend(released, *withdrawn, "--accept", "test")["new_versions"]
+    assert {asset["state"] for asset in released("season", "status", "tiny")["assets"]} == {"fresh"}
+    released("audit", "verify", "tiny")
+
+
+def test_a_lost_bundle_holds_an_amendment_until_its_run_is_disqualified(released, monkeypatch):
+    shutil.rmtree(released.home / "bundles" / released.opened.run("tiny-E1-1").final.bundle)
+    change_fit(monkeypatch)
+    assert "disqualify the run" in amend(released, code=3)["error"]
+    released("disqualify", "tiny-E1-1", "--reason", "its code is lost")
+    assert amend(released)["new_versions"] == []
+    assert "disqualified after the close" in str(released("audit", "verify", "tiny", code=1)["notes"])
 
 
 def test_a_file_is_given_up_only_by_name(released, tmp_path):
