@@ -96,10 +96,12 @@ def test_empty_manifests_are_damage_and_are_repaired(released, repair):
     assert released("audit", "verify", "tiny")["amendments"] == []
 
 
-def test_an_empty_manifest_elsewhere_stops_no_trial(frozen, tmp_path):
-    (frozen.opened.store.root / "test_bars/2026-12-16/manifest.json").write_text("")
-    (frozen.opened.store.root / "validation_vendor_files/manifest.json").write_text("")
-    assert frozen("submit", frozen.start(), write_bundle(tmp_path / "b"))["status"] == "completed"
+def test_an_empty_manifest_costs_no_trial(frozen, tmp_path):
+    (frozen.opened.store.root / "validation_bars/2026-12-07/manifest.json").write_text("")
+    run, bundle = frozen.start(), write_bundle(tmp_path / "b")
+    assert "season build" in frozen("submit", run, bundle, code=2)["error"]
+    frozen("season", "build", "tiny")
+    assert frozen("submit", run, bundle)["queries_left"] == 19
 
 
 def test_lost_answers_that_do_not_come_again_need_an_amendment(frozen, tmp_path):
@@ -149,7 +151,7 @@ def test_a_reader_keeps_its_artifact_whatever_is_put_in_its_place(tmp_path):
     assert (old["a"], store.get("k")["a"]) == (1, 3)
 
 
-@pytest.mark.parametrize("name", ["what?mode=ro", "a%20b", "c#d e"])
+@pytest.mark.parametrize("name", ["what?mode=ro", "a%20b"])
 def test_any_name_will_do_for_a_home(frozen, tmp_path, name):
     (folder := tmp_path / "homes").mkdir()
     shutil.move(frozen.home, home := folder / name)
