@@ -17,6 +17,7 @@ from scoring.tasks import get_task
 from sigmabench.season import Season
 from sigmabench.simulate import NULL, PLANTED, REALISTIC, World
 
+FEWER_WORLDS: dict[Series, int] = {"null": 1, "second null": 10, "heavy jumps": 20, "real bars": 20}
 MOST_SEARCH_WORLDS = 200
 MOST_PLANTED_WORLDS = 60
 JUDGED_IN_FULL = 100
@@ -46,7 +47,7 @@ class Plan:
         return min(math.ceil(self.fresh_worlds(series) / 2), MOST_SEARCH_WORLDS)
 
     def fresh_worlds(self, series: Series) -> int:
-        return self.worlds if series == "null" else math.ceil(self.worlds / 10)
+        return math.ceil(self.worlds / FEWER_WORLDS[series])
 
     def nulls(self, task: str) -> list[Null]:
         lineup, found = LINEUPS[task], get_task(task)
