@@ -1,6 +1,6 @@
 """What steps look at while deciding and working: the ledger, the manifests and the worlds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -24,6 +24,13 @@ class Context:
         self._found: dict[str, Artifact | None] = {}
         self._changed: dict[str, str | None] = {}
         self._remembered: dict[str, Any] = {}
+
+    @classmethod
+    def of_entrants(cls, opened: OpenSeason, entrants: Collection[str]) -> "Context":
+        """A look that reads no more of the ledger than these entrants' runs."""
+        context = cls(opened)
+        context.record = Record(opened.home.ledger.of_entrants(opened.name, entrants))
+        return context
 
     def forget(self) -> None:
         self._found.clear()

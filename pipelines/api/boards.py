@@ -11,7 +11,6 @@ from assets.steps.context import Context
 from assets.steps.leaderboard import card_of
 from pipelines.service.luck import measured_tasks
 from pipelines.service.results import scorecards
-from pipelines.service.runs import entrants_context
 from scoring.leaderboard import leaderboard
 from scoring.luck import with_luck
 from sigmabench.home import Home, OpenSeason
@@ -61,7 +60,7 @@ def _unranked(opened: OpenSeason, chosen: dict[str, str], offset: int, limit: in
     )
     with opened.home.ledger.engine.connect() as connection:
         entries = connection.execute(firsts.offset(offset).limit(limit)).all()
-    context = entrants_context(opened, {owner for _, _, owner in entries})
+    context = Context.of_entrants(opened, {owner for _, _, owner in entries})
     rows = leaderboard(card_of(context, run) for run in context.record.runs.values())
     by_entry = {(row["task"], row["track"], row["entrant"].casefold()): row for row in rows}
     return [by_entry[task, track, owner] for task, track, owner in entries]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from assets.steps.context import Context
 from assets.steps.results import result_key
 from pipelines.api.access import Access
 from pipelines.api.boards import board_rows
@@ -79,7 +80,7 @@ def leaderboard(
     released = opened.record("").released
     rows = page.fetch(partial(board_rows, opened, task, track))
     hidden = [row["entrant"] for row in rows if get_task(row["task"]).final_window not in released]
-    record = runs.entrants_context(opened, set(hidden)).record
+    record = Context.of_entrants(opened, set(hidden)).record
 
     def sealed(row: dict[str, Any]) -> dict[str, Any]:
         latest = [run for run in record.attempts(row["entrant"], row["task"]) if run.track == row["track"]][

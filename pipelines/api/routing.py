@@ -17,7 +17,7 @@ from pipelines.api.keys import Keys
 from pipelines.api.problems import Problem
 from pipelines.api.quotas import JSON_DEPTH, Quotas
 from pipelines.service.trials import LONGEST_KEY
-from sandbox.slots import worker_count
+from sandbox.slots import FREE_CHECKS
 from sigmabench.home import Home
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Server:
         self.uploads = Slots(quotas.checks, "upload(s)")
         self._checks = Slots(quotas.checks, "free check(s)")
         # Threads of their own, so that slow bundles hold up no other request. One entrant never has all.
-        self._sandboxes = anyio.CapacityLimiter(max(worker_count(), quotas.checks + 1))
+        self._sandboxes = anyio.CapacityLimiter(max(FREE_CHECKS, quotas.checks + 1))
 
     async def checking(self, access: Access, work: Callable[[], T]) -> T:
         """Do work that may replay a bundle on train for free."""

@@ -2,10 +2,11 @@
 
 import sqlalchemy as sa
 
+from assets.steps.context import Context
 from pipelines.api.access import Access
 from pipelines.api.tables import STARTS
 from pipelines.service.rehearsal import task_of
-from pipelines.service.runs import entrants_context, start_run
+from pipelines.service.runs import start_run
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import OpenSeason
 from sigmabench.records.hashing import hash_value
@@ -23,7 +24,7 @@ def start_once(access: Access, opened: OpenSeason, task: str, track: str | None,
             if (season, run.task, run.track) != (opened.name, task, track):
                 raise Refused(f"the key {key!r} stands for run {run.id}, which was asked for differently")
             return run.id
-        attempt = len(entrants_context(opened, [owner]).record.attempts(owner, task))
+        attempt = len(Context.of_entrants(opened, [owner]).record.attempts(owner, task))
         place = {"owner": owner, "season": opened.name, "task": task, "attempt": attempt}
         with ledger.engine.begin() as connection:
             # Whatever key still points at this attempt was cut short before its run began.
@@ -43,5 +44,7 @@ def _started(access: Access, same_key: sa.ColumnElement[bool]) -> tuple[str, Run
         row = connection.execute(STARTS.select().where(same_key)).first()
     if row is None:
         return None
-    attempts = entrants_context(access.season(row.season), [row.owner]).record.attempts(row.owner, row.task)
+    attempts = Context.of_entrants(access.season(row.season), [row.owner]).record.attempts(
+        row.owner, row.task
+    )
     return (row.season, attempts[row.attempt]) if row.attempt < len(attempts) else None

@@ -5,7 +5,6 @@ from typing import Any
 from assets.steps.context import Context
 from assets.steps.leaderboard import card_of
 from pipelines.service.luck import measured_tasks
-from pipelines.service.runs import entrants_context
 from scoring.leaderboard import leaderboard
 from scoring.luck import with_luck
 from sigmabench.home import OpenSeason
@@ -13,7 +12,7 @@ from sigmabench.home import OpenSeason
 
 def scorecard(opened: OpenSeason, run_id: str) -> dict[str, Any]:
     """A run's scorecard for the organizer. Its `validation` part is not for entrants before release."""
-    context = entrants_context(opened, [opened.run(run_id).entrant])
+    context = Context.of_entrants(opened, [opened.run(run_id).entrant])
     return card_of(context, context.record.run(run_id))
 
 

@@ -1,6 +1,5 @@
 """Starting, showing, pausing, resuming and cancelling runs."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -98,15 +97,8 @@ def run_summary(context: Context, run: Run) -> dict[str, Any]:
     }
 
 
-def entrants_context(opened: OpenSeason, entrants: Collection[str]) -> Context:
-    """A look at the season that reads no more of the ledger than these entrants' runs."""
-    context = Context(opened)
-    context.record = Record(opened.home.ledger.of_entrants(opened.name, entrants))
-    return context
-
-
 def list_runs(opened: OpenSeason, entrant: str | None = None) -> list[dict[str, Any]]:
-    context = entrants_context(opened, [entrant]) if entrant else Context(opened)
+    context = Context.of_entrants(opened, [entrant]) if entrant else Context(opened)
     runs = [
         run
         for run in context.record.runs.values()

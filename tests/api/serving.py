@@ -46,14 +46,14 @@ def log_in(bench, url, key, *options):
 
 
 @contextmanager
-def serving(bench, *options, port=0):
+def serving(bench, *options, port=0, workers=1):
     log = bench.folder / "server.log"
     command = [*COMMAND, "serve", "--home", bench.home, "--port", port, *options]
 
     def url():
         return re.search(r"Serving (\S+)", log.read_text())
 
-    with running(command, log, ready=url, env=os.environ | {"SIGMABENCH_WORKERS": "1"}) as process:
+    with running(command, log, ready=url, env=os.environ | {"SIGMABENCH_WORKERS": str(workers)}) as process:
         yield Served(bench, url()[1], log, process)
 
 
