@@ -1,6 +1,7 @@
 """The dispatcher starts what is ready. A home has one at a time: whoever holds its lease."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
@@ -36,9 +37,20 @@ def dispatch_all(home: Home, stopped: threading.Event | None = None, agent_jobs:
             with closing(open_workers(home, agent_jobs=agent_jobs)) as workers:
                 (line := Line(home)).follow()
                 while not (stopped.is_set() if stopped else line.idle() and not workers.busy):
-                    dispatch(line, workers)
-                    workers.wait(LOOK_SECONDS)
-                    line.follow()
+                    with _logging_faults():
+                        workers.wait(LOOK_SECONDS)
+                        line.follow()
+                        dispatch(line, workers)
+
+
+@contextmanager
+def _logging_faults() -> Iterator[None]:
+    """A database that is away for a moment must not end the work under way."""
+    try:
+        yield
+    except Exception:
+        log.exception("the dispatcher met a fault, and goes on")
+        time.sleep(_AFTER_A_FAULT_SECONDS)
 
 
 @contextmanager
@@ -48,11 +60,8 @@ def standing_dispatcher(home: Home, agent_jobs: int | None = None) -> Iterator[N
 
     def stand() -> None:
         while not stopped.wait(LOOK_SECONDS):
-            try:
+            with _logging_faults():
                 dispatch_all(home, stopped, agent_jobs)
-            except Exception:
-                log.exception("the dispatcher met a fault, and starts again")
-                stopped.wait(_AFTER_A_FAULT_SECONDS)
 
     (thread := threading.Thread(target=stand, daemon=True)).start()
     try:

@@ -4,10 +4,13 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from pipelines.queue.attempts import why_waiting
 from pipelines.queue.work import AGENTS, ATTEMPT_STARTED, Work, pending
+from sigmabench.errors import Refused
 from sigmabench.home import Home
+from sigmabench.records.ledger import Chain
 from sigmabench.records.runs import Record
 
 # A look reads at most this many of a season's newest events. If there are more, it reads its runs anew.
@@ -31,22 +34,25 @@ class Line:
         """Catch up on these runs, or on all."""
         other_runs, self._runs = runs != self._runs, runs
         for season in self._home.season_names():
-            with self._home.ledger.reading(season) as chain:
-                news = chain.newest(_MOST_EVENTS, after=self._seen[season]) if chain else []
-                if not chain or not (news or other_runs):
-                    continue
-                touched = {event.run for event in news}
-                if other_runs or "" in touched or len(news) == _MOST_EVENTS:
-                    record = Record(chain.events() if runs is None else chain.of_runs(runs))
-                else:
-                    record = Record(chain.of_runs(touched))
-            self._pending |= {run.id: pending(season, record, run) for run in record.runs.values()}
-            for event in news:
-                self._seen[season] = event.seq
-                if event.kind == ATTEMPT_STARTED:
-                    self._last_turn[event.data["turn"]] = event.ts
+            # A season whose ledger is lost says so at each of its own commands, and must not stop the others.
+            with suppress(Refused), self._home.ledger.reading(season) as chain:
+                if chain:
+                    self._read(chain, other_runs)
         self._pending = {r: work for r, work in self._pending.items() if work and (runs is None or r in runs)}
         self._checked = {work: self._checked[work] for work in self._checked.keys() & self.pending()}
+
+    def _read(self, chain: Chain, anew: bool) -> None:
+        news = chain.newest(_MOST_EVENTS, after=self._seen[chain.season])
+        touched = {event.run for event in news}
+        if anew or "" in touched or len(news) == _MOST_EVENTS:
+            record = Record(chain.events() if self._runs is None else chain.of_runs(self._runs))
+        else:
+            record = Record(chain.of_runs(touched) if touched else [])
+        self._pending |= {run.id: pending(chain.season, record, run) for run in record.runs.values()}
+        for event in news:
+            self._seen[chain.season] = event.seq
+            if event.kind == ATTEMPT_STARTED:
+                self._last_turn[event.data["turn"]] = event.ts
 
     def pending(self) -> list[Work]:
         return [work for of_run in self._pending.values() for work in of_run]

@@ -1,6 +1,7 @@
 """What is ready, and in which order. Trials are entered in a real ledger, and none is replayed."""
 
 import random
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,8 @@ from pipelines.queue.attempts import claim
 from pipelines.queue.line import Line
 from pipelines.queue.work import AGENTS, REQUESTED, TRIALS
 from pipelines.service import runs
+from sigmabench.errors import Refused
+from sigmabench.records import heads
 
 
 class Entries:
@@ -137,3 +140,13 @@ def test_following_the_ledger_gives_what_reading_it_whole_does(entries, monkeypa
         expected = {t.id for run in entries.opened.record().runs.values() for t in run.waiting_trials()}
         assert {work.id for work in entries.line.pending()} == expected
         assert {work.id for work in some.pending()} == {i for i in expected if i.split("/")[0] in watched}
+
+
+def test_a_season_whose_ledger_is_lost_holds_up_no_other(entries, frozen):
+    (other := frozen.home / "seasons" / "lost").mkdir()
+    for name in ("season.json", heads.FILE):
+        shutil.copy(frozen.opened.folder / name, other)
+    with pytest.raises(Refused):
+        entries.home.ledger.events("lost")
+    run = entries.run("ada", trials=1)
+    assert [work.run for work in entries.ready()] == [run]
