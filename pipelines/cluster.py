@@ -10,6 +10,7 @@ import ssl
 import time
 from typing import TYPE_CHECKING, Any
 
+from pipelines.cluster_settings import broker_url
 from pipelines.queue.attempts import attempt, claim
 from pipelines.queue.line import log
 from pipelines.queue.work import AGENTS, TRIALS, Work
@@ -19,14 +20,9 @@ from sigmabench.home import Home
 if TYPE_CHECKING:
     import celery
 
-BROKER_VARIABLE = "SIGMABENCH_BROKER_URL"
 _TASK = "sigmabench.attempt"
 # How long a worker may take from receiving a message to entering its attempt.
 _RESEND_SECONDS = 5
-
-
-def broker_url() -> str:
-    return os.environ.get(BROKER_VARIABLE, "")
 
 
 def celery_app() -> "celery.Celery":

@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -13,12 +12,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
 
-import yaml
-
-from pipelines.cluster import BROKER_VARIABLE, broker_url
+from pipelines.cluster_settings import broker_url, require_cluster
 from pipelines.instance import LOCATION, dagster_home, open_instance
 from pipelines.queue.dispatcher import standing_dispatcher
 from sandbox.slots import agent_count, worker_count
@@ -63,24 +59,6 @@ def check_dispatcher(home: Home) -> None:
     agent_count()
     if broker_url():
         require_cluster(home)
-
-
-def require_cluster(home: Home) -> None:
-    """SQLite's locks do not hold across machines, so a trial could be charged or run twice."""
-    if not re.fullmatch(r"rediss?://([^/@?#]*@)?[^/@?#]+(/\d*)?(\?.*)?", broker_url()):
-        raise BadInput(
-            f"{BROKER_VARIABLE} must be the URL of a Redis server, such as redis://host:6379/0. "
-            "A password with / or @ in it goes in SIGMABENCH_BROKER_PASSWORD."
-        )
-    if not all(map(find_spec, ("celery", "dagster_postgres"))):
-        raise BadInput("a cluster needs the `cluster` extra: pip install 'sigmabench[cluster]'")
-    if home.ledger.engine.dialect.name != "postgresql":
-        raise BadInput("a cluster needs its ledger on Postgres; set SIGMABENCH_LEDGER_URL")
-    config = dagster_home(home) / "dagster.yaml"
-    settings = yaml.safe_load(config.read_text()) or {}
-    storage = settings.get("storage", {})
-    if "postgres" not in storage and settings.get("run_storage", {}).get("class") != "PostgresRunStorage":
-        raise BadInput(f"{config}: a cluster needs Dagster's storage on Postgres; see deploy/dagster.yaml")
 
 
 def _refuse_taken_port(host: str, port: int) -> None:

@@ -38,7 +38,7 @@ def ui(home: Path, host: str, allow_anyone: bool, port: int, read_only: bool) ->
 @command
 def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
     """Work off one of a cluster's queues. It needs SIGMABENCH_BROKER_URL and SIGMABENCH_LEDGER_URL."""
-    from pipelines.serving import require_cluster
+    from pipelines.cluster_settings import require_cluster
     from sigmabench.home import Home
 
     require_cluster(Home(home))

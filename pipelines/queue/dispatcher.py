@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from pipelines.cluster import Cluster, broker_url
+from pipelines.cluster import Cluster
+from pipelines.cluster_settings import broker_url, require_cluster
 from pipelines.queue.line import Line, log
 from pipelines.queue.local import LocalWorkers
 from pipelines.queue.work import AGENTS, TRIALS, Work
@@ -19,7 +20,10 @@ Workers = LocalWorkers | Cluster
 
 
 def open_workers(home: Home, *, agent_jobs: int | None = None, in_process: bool = False) -> Workers:
-    return Cluster(agent_jobs) if broker_url() else LocalWorkers(home, agent_jobs, in_process)
+    if not broker_url():
+        return LocalWorkers(home, agent_jobs, in_process)
+    require_cluster(home)
+    return Cluster(agent_jobs)
 
 
 def dispatch(line: Line, workers: Workers, own: Callable[[Work], bool] = lambda work: True) -> None:

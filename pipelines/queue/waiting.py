@@ -18,6 +18,8 @@ from sigmabench.home import OpenSeason
 from sigmabench.records.files import write_text
 from sigmabench.records.runs import FINAL
 
+_LONGEST_PAUSE_SECONDS = 2
+
 
 def wait_for(
     opened: OpenSeason,
@@ -31,6 +33,7 @@ def wait_for(
     home, line, seen, runs = opened.home, Line(opened.home), dict[str, Work](), set(runs)
     folder, in_process = home.root / "waiting", not within_dagster and not repays_workers(len(runs))
     with _listed(folder, runs), closing(open_workers(home, in_process=in_process)) as workers:
+        pause = LOOK_SECONDS
         while True:
             with home.ledger.lease(LEASE, wait=False) as held:
                 line.follow(_awaited(folder) if held else runs)
@@ -41,7 +44,9 @@ def wait_for(
             if over and not workers.busy:
                 break
             progress.update(len(seen) - len(left), len(seen))
-            workers.wait(LOOK_SECONDS)
+            workers.wait(pause)
+            # Twenty commands that wait long would take a core for looking. A batch must keep its workers fed.
+            pause = LOOK_SECONDS if held and len(runs) > 1 else min(pause * 1.1, _LONGEST_PAUSE_SECONDS)
     _raise_faults(opened, [work for work in seen.values() if fault_file(home, work).exists()])
     return {work.id: why for work in left if (why := line.why_waiting(work))}
 

@@ -68,7 +68,8 @@ class Ways:
 
     def ui(self, run):
         queue_trial(self.bench, run, bundle=self.bundle)
-        Daemon(self.bench).materialize([dg.AssetKey(["tiny", "E1_validation_scorecard"])], run)
+        (daemon := Daemon(self.bench)).tick("tiny_upkeep")
+        daemon.materialize([dg.AssetKey(["tiny", "E1_validation_scorecard"])], run)
 
     def batch(self, runs):
         for run in runs:
