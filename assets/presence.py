@@ -38,7 +38,8 @@ def presence(root: Path) -> dg.ResourceDefinition:
 def fail_dead_runs(home: Home, instance: dg.DagsterInstance) -> list[str]:
     statuses = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
     dead = []
-    for run in instance.get_runs(dg.RunsFilter(statuses=statuses, tags={LEASED_TAG: "yes"})):
+    for record in instance.get_run_records(dg.RunsFilter(statuses=statuses, tags={LEASED_TAG: "yes"})):
+        run = record.dagster_run
         with home.ledger.lease(f"dagster run {run.run_id}", wait=False) as free:
             last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
             if free and last[0].timestamp < time.time() - QUIET_SECONDS:

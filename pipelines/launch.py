@@ -81,7 +81,7 @@ def _execute(graph: Graph, assets: list[Any], job: Any, run: str | None = None, 
 
 
 def show_again(graph: Graph, steps: Sequence[Step]) -> None:
-    """Tell Dagster what built artifacts hold, now that their seal is lifted. Nothing is made again.
+    """Tell Dagster what built artifacts hold, after a release or an amendment. Nothing is made again.
 
     An observation would not do: an asset's overview shows its last materialization, which says "sealed".
     """
@@ -93,7 +93,7 @@ def show_again(graph: Graph, steps: Sequence[Step]) -> None:
                 if artifact is not None:
                     partition = unit.partition("/")[0] or None
                     metadata, tags = describe(graph, step, unit), _versions(instance, key, partition)
-                    event = dg.AssetMaterialization(key, "Released", metadata, partition, tags)
+                    event = dg.AssetMaterialization(key, "Released or amended", metadata, partition, tags)
                     instance.report_runless_asset_event(event)
             # The UI hides a check that is older than the last materialization.
             for check in quality_results(graph, key, step) if any(built.values()) else ():
