@@ -9,10 +9,10 @@ from sigmabench.home import Home
 
 
 def _start_here(what_to_type: str, why: str, *commands: str) -> dg.AssetSpec:
-    """The graph shows the first line of a description."""
+    """The graph shows no description, so the name says it too."""
     block = "\n".join(f"    {line}" for command in commands for line in command.splitlines())
-    description = f"Type `{what_to_type}`\n\n{why}\n\n{block}"
-    return dg.AssetSpec("start_here", group_name="start_here", description=description)
+    name = "_".join(["type", *what_to_type.split()])
+    return dg.AssetSpec(name, group_name="start_here", description=f"{why}\n\n{block}")
 
 
 def no_season(home: Home) -> dg.AssetSpec:

@@ -30,7 +30,7 @@ def overview(home: Home, season: str, open_season: Open = as_edited) -> dg.Asset
     facts = {name: status[name] for name in ("state", "next", "digest", "data", "runs") if name in status}
     facts |= {name: status[name] for name in ("amendments", "changed_terms") if status.get(name)}
     facts["digest"] = facts["digest"] or "none until the freeze"
-    tables = {
+    tables: dict[str, list[dict[str, str]]] = {
         "blocks the freeze": [{"cause": cause} for cause in status.get("blocks", ())],
         "not fresh": [
             {name: asset[name] for name in ("asset", "state", "why")}
@@ -58,7 +58,7 @@ def overview_asset(home: Home, season: str) -> dg.AssetsDefinition:
         ),
         tags={"season": season},
     )
-    def asset() -> dg.MaterializeResult:  # type: ignore[type-arg]
+    def asset() -> dg.MaterializeResult:
         now = overview(Home(root), season)
         return dg.MaterializeResult(metadata=now.metadata, tags=now.tags)
 

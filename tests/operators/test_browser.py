@@ -111,9 +111,9 @@ def test_dagster_dev_shows_one_asset_that_says_what_to_type(bench, ui):
     options = {"env": environment, "cwd": folder, "stop": signal.SIGINT}
     with running(command, folder / "log", ready=lambda: listening(port), **options):
         ui.page.goto(f"http://127.0.0.1:{port}/asset-groups")
-        ui.shows("Type sigmabench ui")
+        ui.shows("type_sigmabench_ui")
         assert not re.search("tiny|calibration", ui.page.locator("body").inner_text())
-        ui.page.goto(f"http://127.0.0.1:{port}/assets/start_here")
+        ui.page.goto(f"http://127.0.0.1:{port}/assets/type_sigmabench_ui")
         ui.shows(f"sigmabench ui --home {bench.home}")
         ui.page.goto("about:blank")
 
@@ -138,7 +138,7 @@ def test_an_edited_draft_is_used_and_a_file_cut_short_fails_the_check(bench, ui)
     whole = (path := vendor_file(bench, "20261207")).read_bytes()
     path.write_bytes(whole[:-5000])
     try:
-        ui.page.goto(f"{ui.address}/assets/tiny/validation_bars?view=checks")
+        ui.page.goto(f"{ui.address}/assets/tiny/validation_vendor_files?view=checks")
         ui.shows(path.name)
         ui.shows("Failed")
     finally:

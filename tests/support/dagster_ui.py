@@ -34,9 +34,8 @@ class Ui:
 
     def follow(self, *assets):
         for asset in assets:
-            link = self.fact(f"from {asset}").get_by_role("link")
-            # Dagster opens a link of Markdown in a new tab.
-            self.page.goto(link.evaluate("link => link.href"))
+            self.fact(f"from {asset}").get_by_role("link", name=asset).click()
+            self.page.wait_for_url(f"**/assets/tiny/{asset}*")
 
     def launch_job(self, name):
         self.page.goto(f"{self.address}/locations/sigmabench/jobs/{name}/playground")
