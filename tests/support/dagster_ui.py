@@ -43,6 +43,8 @@ class Ui:
 
     def materialize(self, asset, partition=None):
         self.visit(asset, partition)
+        # A press while the page is still loading is lost.
+        self.fact("data").wait_for()
         if partition:
             self.page.get_by_role("button", name="Materialize").click()
         return self.launch("Launch 1 run" if partition else "Materialize")
