@@ -168,7 +168,7 @@ def test_re_executing_a_commands_run_after_a_platform_fault_gives_the_scorecard(
     failed = ui.instance.get_run_records(dg.RunsFilter(tags={"sigmabench/evaluation": f"{run}/1"}))[0]
     assert ui.open_run(failed.dagster_run.run_id) == "Failure"
     ui.shows("Run of tiny_E1_trial")
-    assert ui.launch(re.compile("^Re-execute")) == "Success"
+    assert ui.launch("Re-execute all") == "Success"
     ui.visit("E1_validation_scorecard", run)
     expect(ui.fact("verdict")).to_contain_text("Not passed")
     assert (bench.opened.run(run).trials[0].status, bench.opened.run(run).charged) == ("completed", 1)

@@ -14,7 +14,8 @@ from tests.support.seasons import COMMAND
 from tests.support.servers import free_port, listening, running, wait_until
 
 PATIENCE_SECONDS = 300
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+PAGE_PATIENCE_MS = 120_000
+expect.set_options(timeout=PAGE_PATIENCE_MS)
 
 
 @dataclass
@@ -78,6 +79,6 @@ def served_ui(bench, *options):
         browser_page(height=1600) as page,
         open_instance(Home(bench.home)) as instance,
     ):
-        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.set_default_timeout(PAGE_PATIENCE_MS)
         yield Ui(page, f"http://127.0.0.1:{port}", instance)
         assert (page.dialogs, page.outside) == ([], [])
