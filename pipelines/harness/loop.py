@@ -75,13 +75,20 @@ class Harness:
             sys.exit("the model has spent its calls and made no claim")
         output = min(budget["max_output_tokens"], max(budget["tokens_left"] // 8, 256))
         messages = self._messages(budget, REMEMBERED_TURNS, closing=False)
-        # The gateway reserves a token for each byte.
-        cost = len(json.dumps([self.system, messages])) + output
+
+        def cost() -> int:
+            # The gateway reserves a token for each byte.
+            return len(json.dumps([self.system, messages])) + output
+
         last = (
             budget["calls_left"] <= LAST_CALLS or budget["seconds_left"] < LAST_SHARE * self.state["seconds"]
         )
-        if (short := budget["tokens_left"] < 2 * cost) or last:
-            messages = self._messages(budget, 1 if short else REMEMBERED_TURNS, closing=True)
+        if last or budget["tokens_left"] < 2 * cost():
+            # The claim must still be paid for, so the request remembers only as much as leaves room for it.
+            for remembered in (REMEMBERED_TURNS, 1, 0):
+                messages = self._messages(budget, remembered, closing=True)
+                if budget["tokens_left"] >= 2 * cost():
+                    break
         self.state["next"] = {"messages": messages, "max_tokens": output}
         write_text(SAVED, json.dumps(self.state), durable=True)
 
@@ -90,7 +97,7 @@ class Harness:
         messages = [
             {"role": "user", "content": "Begin." if len(turns) <= remembered else "(Turns left out.)"}
         ]
-        for turn in turns[-remembered:]:
+        for turn in turns[max(len(turns) - remembered, 0) :]:
             messages += [{"role": "assistant", "content": turn["reply"]}]
             messages += [{"role": "user", "content": f"Result: {turn['result']}"}]
         status = {
