@@ -150,23 +150,22 @@ class Graph(Context):
     def waiting(self, step: Step, unit: str) -> str | None:
         if why := self._until_files_return(step, unit) or step.waiting(unit):
             return why
-        return behind.why if (behind := self._outdated_data(step)) else None
+        key, state = self._outdated_data(step)
+        return f"{key} is {state.kind}: {state.why}" if key else None
 
-    def _outdated_data(self, step: Step) -> State | None:
+    def _outdated_data(self, step: Step) -> tuple[str | None, State]:
         """A final is replayed once, so it waits while the vendor's files hold anything that is not built."""
         if step.stage != "runs" or step.window not in self.record.closed:
-            return None
+            return None, FRESH
 
-        def work_out() -> State | None:
+        def work_out() -> tuple[str | None, State]:
             season = self.remember("season without runs", lambda: Graph(self.opened, ""))
             for data in season.ancestors(season.steps[step.name]):
                 for unit in data.units() if data.stage == "data" and data.window != "train" else ():
                     state = season.state(data, unit)
                     if state is not FRESH and not state.damaged:
-                        return state._replace(
-                            why=f"{artifact_key(data.name, unit)} is {state.kind}: {state.why}"
-                        )
-            return None
+                        return artifact_key(data.name, unit), state
+            return None, FRESH
 
         return self.remember(f"data of {step.name}", work_out)
 
@@ -239,8 +238,9 @@ class Graph(Context):
         rebuilding = any(other.due for key, other in needed.items() if not key.endswith(f"/{unit}"))
         if (why := step.waiting(unit)) and (sealed or not rebuilding):
             return State("waiting", why)
-        if (behind_data := self._outdated_data(step)) and not behind_data.due:
-            return State("waiting", behind_data.why)
+        outdated, _ = self._outdated_data(step)
+        if outdated and upstream.get(outdated, FRESH).kind in ("waiting", "held"):
+            return State("waiting", f"{outdated}: {upstream[outdated].why}")
         return state
 
 
