@@ -71,6 +71,12 @@ def _beats_textbook(card: Card | None) -> bool | None:
     return bool(card["effect"] > 0)
 
 
+def _unmet(card: Card | None) -> list[str] | None:
+    if card is None or not card["released"]:
+        return None
+    return [clause["name"] for clause in card.get("clauses", ()) if not clause["passed"]]
+
+
 def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
     counted = [card for card in attempts if not card["twin"]]
     eligible = [card for card in runs if card["bundle"] and not card["disqualified"] and not card["twin"]]
@@ -82,7 +88,7 @@ def _row(runs: Sequence[Card], attempts: Sequence[Card]) -> dict[str, Any]:
     return {
         **{name: first[name] for name in ("task", "track", "entrant", "run", "state", "data")},
         **{name: shown.get(name) if shown else None for name in _FIGURES},
-        "unmet": shown and [clause["name"] for clause in shown.get("clauses", ()) if not clause["passed"]],
+        "unmet": _unmet(shown),
         "beats_textbook": _beats_textbook(shown),
         "passes": sum(bool(c["passed"]) and not c["disqualified"] for c in counted)
         if first["released"]

@@ -18,13 +18,15 @@ from sigmabench.records.runs import FINAL, Run
 # Before release, every other field is null.
 _SEALED_CARD = {
     *("run", "task", "entrant", "track", "state", "released", "disqualified"),
-    *("trials", "bundle", "season", "data", "claim", "declaration", "model", "tokens"),
+    *("trials", "bundle", "season", "data", "claim", "declaration", "model", "tokens", "amendments"),
 }
 _SEALED_ROW = {
     "task",
     "track",
     "data",
     "attempts",
+    "rules",
+    "amendments",
     "disqualified",
     "luck_rate",
     "luck_interval",

@@ -27,7 +27,8 @@ def overview(home: Home, season: str, open_season: Open = as_edited) -> dg.Asset
     except SigmabenchError as error:
         record = home.season(season).record("")
         status = {"state": record.state, "digest": record.digest, "next": f"Mend this: {error}"}
-    facts = {name: status[name] for name in ("state", "next", "digest", "data", "runs") if name in status}
+    always: list[str] = ["state", "next", "digest", "data", "runs"]
+    facts = {name: status[name] for name in always if name in status}
     facts |= {name: status[name] for name in ("amendments", "changed_terms") if status.get(name)}
     facts["digest"] = facts["digest"] or "none until the freeze"
     tables: dict[str, list[dict[str, str]]] = {
