@@ -1,6 +1,7 @@
 """`sigmabench ui` in a real browser, as an organizer, an operator and an auditor use it.
 
 The tests share one server and one season, and follow it in order from a new draft to its release.
+Those that wait for Dagster to launch a run take minutes, and are left to `make acceptance`.
 """
 
 import hashlib
@@ -95,6 +96,7 @@ def follow_to_a_vendor_file(ui, bench, window):
     }
 
 
+@pytest.mark.acceptance
 def test_dagster_dev_shows_one_asset_that_says_what_to_type(bench, ui):
     port, folder = free_port(), bench.folder / "clone"
     folder.mkdir()
@@ -118,6 +120,7 @@ def test_dagster_dev_shows_one_asset_that_says_what_to_type(bench, ui):
         ui.page.goto("about:blank")
 
 
+@pytest.mark.acceptance
 def test_the_named_jobs_end_green_on_a_new_season_and_its_next_step_is_shown(bench, ui):
     assert [ui.launch_job(f"tiny_{verb}") for verb in ("build", "score", "repair")] == ["Success"] * 3
     assert {asset["state"] for asset in bench("season", "status", "tiny")["assets"]} == {"fresh", "waiting"}
@@ -128,6 +131,7 @@ def test_the_named_jobs_end_green_on_a_new_season_and_its_next_step_is_shown(ben
     expect(ui.fact("not fresh")).to_contain_text("the test window is sealed until it closes")
 
 
+@pytest.mark.acceptance
 def test_an_edited_draft_is_used_and_a_file_cut_short_fails_the_check(bench, ui):
     edit_season(bench.season_file, lambda values: values["bars"].update(thresholds_usd={"EUR": 98_765_432}))
     assert ui.materialize("thresholds") == "Success"
@@ -156,6 +160,7 @@ def test_the_links_of_a_scorecard_stay_with_its_run(bench, ui, entered):
     follow_to_a_vendor_file(ui, bench, "validation")
 
 
+@pytest.mark.acceptance
 def test_re_executing_a_commands_run_after_a_platform_fault_gives_the_scorecard(bench, ui, entered):
     run = bench.start("E1", "eve")
     digest = trials.take_bundle(bench.opened, write_bundle(bench.folder / "mended", "return 5e-7"))
@@ -174,6 +179,7 @@ def test_re_executing_a_commands_run_after_a_platform_fault_gives_the_scorecard(
     assert (bench.opened.run(run).trials[0].status, bench.opened.run(run).charged) == ("completed", 1)
 
 
+@pytest.mark.acceptance
 def test_a_scorecard_behind_a_replaced_file_fails_and_says_what_to_build(bench, ui, corrected):
     assert ui.materialize("E1_validation_scorecard", TWO_TRIALS) == "Failure"
     ui.shows(
@@ -183,6 +189,7 @@ def test_a_scorecard_behind_a_replaced_file_fails_and_says_what_to_build(bench, 
     assert metrics(bench) == corrected
 
 
+@pytest.mark.acceptance
 def test_a_backfill_of_a_run_shows_both_trials_new_results_and_charges_nothing(bench, ui, corrected):
     charged = kinds(bench).count("trial_charged")
     build(Graph(bench.opened), lambda step: step.stage != "runs")

@@ -10,7 +10,7 @@ from assets.steps import replaying
 from pipelines.service import trials
 from pipelines.workers import worker_pool
 from sigmabench.errors import PlatformFault
-from tests.support.seasons import CLAIM, write_bundle
+from tests.support.seasons import CLAIM, edit_season, write_bundle
 from tests.support.submitting import submit_many
 
 # Passes the free check on train's first session, and fails in validation.
@@ -72,12 +72,28 @@ def test_an_entrant_has_five_runs_a_task_however_the_name_is_typed(frozen):
     assert [run["state"] for run in frozen("run", "list", "tiny")][:2] == ["cancelled", "queued"]
 
 
-@pytest.mark.parametrize(("now", "timing"), [("2026-12-01", "prospective"), ("2026-12-15", "retrospective")])
-def test_a_track_without_trials_takes_a_bundle_as_its_final(frozen, tmp_path, monkeypatch, now, timing):
-    run, bundle = frozen.start("E1", "ada", "--track", "one-shot"), write_bundle(tmp_path / "b")
-    assert "no trials left" in frozen("submit", run, bundle, code=2)["error"]
-    monkeypatch.setattr(time, "time_ns", lambda: int(dt.datetime.fromisoformat(now).timestamp()) * 10**9)
-    assert frozen("final", run, "--bundle", bundle, *CLAIM)["final"]["timing"] == timing
+def test_a_track_without_trials_takes_a_bundle_as_its_final(simulated, tmp_path, monkeypatch):
+    """Only train's files have arrived, so the clock decides whether the final comes before the test."""
+
+    def set_clock(day):
+        monkeypatch.setattr(time, "time_ns", lambda: int(dt.datetime.fromisoformat(day).timestamp()) * 10**9)
+
+    def ticks_alone(values):
+        values["tasks"] = {"E1": {}}
+        del values["data"]["daily"], values["data"]["minute_bars"]
+
+    edit_season(simulated.season_file, ticks_alone)
+    for path in simulated.season_file.parent.glob("vendor/ticks/*.zst"):
+        if path.name.split("-")[2][:8] > "20261202":
+            path.unlink()
+    set_clock("2026-12-04")
+    simulated("season", "freeze", simulated.season_file)
+    bundle = write_bundle(tmp_path / "b")
+    for day, timing in (("2026-12-05", "prospective"), ("2026-12-15", "retrospective")):
+        set_clock(day)
+        run = simulated.start("E1", "ada", "--track", "one-shot")
+        assert "no trials left" in simulated("submit", run, bundle, code=2)["error"]
+        assert simulated("final", run, "--bundle", bundle, *CLAIM)["final"]["timing"] == timing
 
 
 def test_a_paused_run_holds_its_queue_and_a_closed_season_takes_nothing(frozen, tmp_path):

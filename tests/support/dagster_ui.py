@@ -81,4 +81,4 @@ def served_ui(bench, *options):
     ):
         page.set_default_timeout(PAGE_PATIENCE_MS)
         yield Ui(page, f"http://127.0.0.1:{port}", instance)
-        assert (page.dialogs, page.outside) == ([], [])
+        assert (page.dialogs, page.outside) == ([], []), (page.dialogs, page.outside)
