@@ -1,5 +1,6 @@
 """An attempt at some work, and the retry policy: three attempts, counted in the ledger, then a pause."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,6 +74,8 @@ def fault_file(home: Home, work: Work) -> Path:
 def _give_up(home: Home, work: Work, error: Exception) -> None:
     cause = str(error) if isinstance(error, SigmabenchError) else f"{type(error).__name__}: {error}"
     write_text(fault_file(home, work), cause)
+    # Under a server nobody waits for the work, so its log is where the operator looks.
+    logging.getLogger("sigmabench.queue").error("%s was given up: %s", work.id, cause)
     with home.ledger.writing(work.season) as chain:
         # What the rules refuse is left until it is requested again. An entrant must see why a trial waits.
         if work.turn == ORGANIZER and isinstance(error, Refused):

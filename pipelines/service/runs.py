@@ -11,7 +11,7 @@ from pipelines.service.rehearsal import task_of
 from pipelines.service.seasons import placebo_source
 from scoring.run_card import run_state
 from scoring.tasks import get_task
-from sigmabench.errors import BadInput, Refused
+from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import OpenSeason
 from sigmabench.records.runs import FINAL, Evaluation, Record, Run
 from sigmabench.records.store import Artifact
@@ -67,8 +67,11 @@ def stored_pack(opened: OpenSeason, run_id: str | None) -> tuple[Context, World,
     if run_id is None and opened.season.twin:
         raise Refused(f"in season {opened.name} each run has its own pack; name the run")
     world = context.world_of(context.record.run(run_id).id) if run_id else context.worlds[0]
-    if (pack := context.find(world.name("public_pack"))) is None:
-        raise Refused(f"season {opened.name} has no pack yet; run `sigmabench season build {opened.name}`")
+    try:
+        pack = opened.store.get(world.name("public_pack"))
+    except NotFound:
+        why = f"season {opened.name} has no pack yet; run `sigmabench season build {opened.name}`"
+        raise Refused(why) from None
     return context, world, pack
 
 

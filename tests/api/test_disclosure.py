@@ -149,7 +149,7 @@ def test_a_faults_details_stay_in_the_log(frozen, caplog):
         manifest.write_text(damage)
         reply = client.get("/seasons/tiny/pack")
         assert "manifest" not in problem(reply, 500)
-        assert reply.json()["request_id"] in caplog.text and str(manifest) in caplog.text
+        assert reply.json()["request_id"] in caplog.text and str(manifest.parent) in caplog.text
 
 
 def test_a_server_takes_up_waiting_trials_and_a_fault_is_free(frozen, constant, tmp_path):

@@ -65,8 +65,8 @@ def test_what_is_held_shows_as_held_and_is_not_made(released, monkeypatch):
     assert contents(released) == before
     assert "E1_test_scorecard/tiny-E1-1/final is held" in undone(released)
     shown = overview(Home(released.home), "tiny").metadata
-    assert "season amend" in shown["next"].value
-    assert "held" in {record.data["state"] for record in shown["not fresh"].records}
+    held = [record.data["why"] for record in shown["not fresh"].records if record.data["state"] == "held"]
+    assert held and all("season amend" in why for why in held)
 
 
 def test_a_session_waits_for_its_own_tape_and_for_no_other(frozen):
