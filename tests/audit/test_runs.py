@@ -22,14 +22,16 @@ def test_answers_that_the_bundle_never_gave_do_not_reproduce(bench):
     answers = kept["answers"].with_columns(
         pl.when(pl.int_range(pl.len()) == 9).then(last + 1).otherwise(last)
     )
-    forged = opened.store.put(ANSWERS, dict(kept) | {"answers": answers}, code="1", inputs={})
+    lineage = {"code": kept.manifest.code, "inputs": kept.manifest.inputs}
+    forged = opened.store.put(ANSWERS, dict(kept) | {"answers": answers}, **lineage)
 
     def difference():
         found = bench("audit", "reproduce", "tiny-E1-1", "--evaluation", "final", code=1)
         return found["evaluations"][0]["difference"]
 
     assert "not those that the ledger holds" in difference()
-    entered = opened.run("tiny-E1-1").final.result | {"answers": opened.blind(forged.manifest.content)}
+    entered = opened.run("tiny-E1-1").final.result
+    entered["answers"] = opened.blind(entered["salt"] + forged.manifest.content)
     opened.home.ledger.append("tiny", "evaluation_scored", "tiny-E1-1", **entered)
     assert difference() == f"1 of {len(answers):,} answers differ, from number 10 on"
 
