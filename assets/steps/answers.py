@@ -8,14 +8,14 @@ import polars as pl
 from assets.steps.baselines import stored_case
 from assets.steps.context import Context
 from assets.steps.pack import intact_pack
-from assets.steps.results import result_key, result_window
+from assets.steps.results import result_window
 from assets.steps.step import Made, Reader
 from assets.steps.versions import advice
 from scoring.tasks import get_task
 from sigmabench.errors import Damaged, PlatformFault, Refused
 from sigmabench.pack import is_intact
 from sigmabench.records.artifact import damage
-from sigmabench.records.hashing import hash_file_once
+from sigmabench.records.hashing import hash_file_once, hash_value
 from sigmabench.records.runs import FINAL, Run
 
 if TYPE_CHECKING:
@@ -92,14 +92,10 @@ def _read_whole_window(context: Context, run: Run, reader: Reader) -> None:
 
 def _refuse_other_runtime(context: Context, run: Run, packages: dict[str, str | None]) -> None:
     """The terms cannot see a change of sandbox, or a worker whose packages differ from the organizer's."""
-    trial = run.claim.get("trial")
-    if trial is None or (stored := context.find(result_key(run, trial, "answers"))) is None:
+    if (trial := run.claim.get("trial")) is None:
         return
-    tried = [event.seq for event in run.events if event.kind == "trial_charged"][int(trial) - 1]
-    if context.amended_since(tried) or not stored.whole:
-        return
-    for package, version in stored["runtime"]["packages"].items():
-        if packages.get(package) != version:
-            here = packages.get(package)
-            why = f"the trial of {run.id} ran with {package} {version}, and this sandbox has {here}"
-            raise Refused(advice(context, why))
+    charged = [event.seq for event in run.events if event.kind == "trial_charged"][int(trial) - 1]
+    here = hash_value(packages)
+    if run.evaluation(trial).result.get("packages", here) != here and not context.amended_since(charged):
+        why = f"this sandbox has other package versions than the one that ran the trial of {run.id}"
+        raise Refused(advice(context, why))

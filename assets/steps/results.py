@@ -7,6 +7,7 @@ from assets.steps.context import Context
 from assets.steps.step import artifact_key
 from sigmabench.home import OpenSeason
 from sigmabench.records.artifact import damage
+from sigmabench.records.hashing import hash_value
 from sigmabench.records.runs import FINAL, Run
 from sigmabench.records.store import Artifact
 
@@ -31,7 +32,8 @@ def result_key(run: Run, evaluation: str, kind: str) -> str:
 def ledger_entry(context: Context, run: Run, evaluation: str, card: Artifact) -> dict[str, Any]:
     """The data of an `evaluation_scored` event. Of a final, nothing in it tells how the final went."""
     # Without a salt, a sealed final's hashes would equal those of a trial that failed alike.
-    salt = f"{run.id}/{evaluation} {context.record.head} "
+    earlier = [event for event in run.events if event.kind == "evaluation_scored"]
+    salt = f"{run.id}/{evaluation} {len(earlier)} "
     answers = card.manifest.inputs[result_key(run, evaluation, "answers")]
     entry: dict[str, Any] = {
         "evaluation": evaluation,
@@ -47,6 +49,7 @@ def ledger_entry(context: Context, run: Run, evaluation: str, card: Artifact) ->
         figures = card["scorecard"]
         entry |= {name: _rounded(figures[name]) for name in ("metric", "score")}
         entry |= {"status": figures["status"], "failure": figures.get("failure")}
+        entry["packages"] = hash_value(figures["runtime"]["packages"])
         entry |= {"sharpe": figures.get("sharpe", {}).get("sharpe")}
     return entry
 

@@ -27,7 +27,7 @@ def test_the_first_close_of_the_real_es_file_fills_at_the_published_quote(shared
     files = survey(season, shared_data, tmp_path)
     [(_, tape, _)] = read_sessions(season, files, Calendar(season).sessions("train"))
     market, task = Market.from_tape(season, "train", lambda day: tape, {"ES": 10**7}), get_task("H1")
-    case = task.case(market, task.settings(), {})
+    case = task.case(market, task.settings(), task.fit(market, task.settings()))
     # The values are those of the vendor's own client.
     decided, filled = stamp("2024-07-01T23:59:59.204145882"), stamp("2024-07-01T23:59:59.976715066")
     for side, price in ((1, 5529.00), (-1, 5528.75)):
