@@ -19,9 +19,9 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-from assets.steps.evaluations import result_key
 from assets.steps.graph import Graph
 from assets.steps.refresh import refresh
+from assets.steps.results import result_key
 from assets.steps.step import Made, Reader, Step, each
 from pipelines.examples_folder import STARTERS
 from pipelines.instance import dagster_home

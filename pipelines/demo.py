@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from assets.steps.evaluations import result_key
+from assets.steps.results import result_key
 from pipelines.examples_folder import EXAMPLES, STARTERS
 from pipelines.progress import Progress
 from pipelines.service import runs, seasons, trials

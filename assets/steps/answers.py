@@ -19,9 +19,7 @@ from sigmabench.records.hashing import hash_file_once, hash_value
 from sigmabench.records.runs import FINAL, Run
 
 if TYPE_CHECKING:
-    from sandbox.answers import Answered
-
-    from sandbox.replay import Replay
+    from sandbox.replay import Answered, Replay
 
 
 class NotRepeated(Exception):

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from assets.steps.context import Context
-from assets.steps.evaluations import result_key
 from assets.steps.graph import Graph
 from assets.steps.leaderboard import card_of
+from assets.steps.results import result_key
 from pipelines.progress import SILENT, Progress
 from pipelines.service.luck import measured_tasks
 from pipelines.service.readiness import readiness
