@@ -1,9 +1,9 @@
 """Replaying one trial or final from what is stored, with the machine's faults kept off the entrant."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import polars as pl
 
 from assets.engine.context import Context
 from assets.engine.step import Made, Reader
@@ -14,6 +14,7 @@ from assets.evaluation.results import result_window
 from assets.markets.registry import get_market
 from sigmabench.errors import Damaged, PlatformFault, Refused
 from sigmabench.home import Home
+from sigmabench.lazy import pl
 from sigmabench.records.artifact import damage
 from sigmabench.records.events import EvaluationStarted, TrialCharged
 from sigmabench.records.hashing import hash_file_once, hash_value
@@ -38,7 +39,7 @@ def has_bundle(home: Home, digest: str) -> bool:
 
 def replay_stored(
     context: Context, run: Run, evaluation: str, reader: Reader, pack: Path, **options: Any
-) -> tuple["Replay", pl.DataFrame]:
+) -> tuple[Replay, pl.DataFrame]:
     from assets.evaluation.replaying import replay_bundle
 
     home, digest = context.stored_season.home, run.evaluation(evaluation).bundle
@@ -52,7 +53,7 @@ def replay_stored(
 
 
 def make_answers(
-    context: Context, run: Run, evaluation: str, reader: Reader, must_repeat: "Answered | None" = None
+    context: Context, run: Run, evaluation: str, reader: Reader, must_repeat: Answered | None = None
 ) -> Made:
     variant = context.variant_of(run.id)
     reader.get(f"{run.task}_bundles", f"{run.id}/{evaluation}")

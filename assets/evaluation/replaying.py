@@ -1,15 +1,16 @@
 """Joins a task to the sandbox. Trials, finals, the free check and `try` all replay through here."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import polars as pl
 
 from assets.markets.registry import get_market
 from sandbox.failures import TIMEOUTS
 from sandbox.replay import Answered, Replay, replay
 from sandbox.slots import free_check_slot, replay_slot
+from sigmabench.lazy import pl
 from sigmabench.markets.window import WindowData
 from sigmabench.registry import task_packages
 from sigmabench.tasks import Case, Task

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
-
+from sigmabench.lazy import pl
 from sigmabench.records.store import Artifact
 
 if TYPE_CHECKING:

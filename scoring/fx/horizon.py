@@ -1,9 +1,11 @@
 """Horizons that are counted in bars. They run through the daily break and stop at the end of a leg."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
 

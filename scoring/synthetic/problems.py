@@ -1,16 +1,18 @@
 """What the side tasks share: secret draws, checks of answers, and the verdict over problems."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from scoring.streams import RandomStream
 from sigmabench import stats
 from sigmabench.errors import PlatformFault
 from sigmabench.keys import generator
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer
 from sigmabench.stats.inputs import Floats

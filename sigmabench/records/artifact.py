@@ -1,5 +1,7 @@
 """An artifact: a folder of Arrow and JSON parts, and the manifest that names them."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -10,16 +12,16 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import polars as pl
-import pyarrow as pa
-
 from sigmabench.errors import Damaged
+from sigmabench.lazy import pa, pl
 from sigmabench.records.files import UNFINISHED, flush
 from sigmabench.records.formats import Format
 from sigmabench.records.hashing import hash_file, hash_value
 from sigmabench.records.ids import ArtifactKey
 
 FORMAT = Format(1)
+# Up to here, reading a part costs no more than mapping it, and needs no Arrow.
+_LARGEST_READ_WHOLE = 2**16
 
 # Tables (polars or Arrow) and JSON values, by name.
 Parts: TypeAlias = Mapping[str, Any]
@@ -57,7 +59,7 @@ class Manifest:
         return json.dumps(body | {"checksum": hash_value(body)}, sort_keys=True, indent=1) + "\n"
 
     @classmethod
-    def read(cls, path: Path) -> "Manifest":
+    def read(cls, path: Path) -> Manifest:
         return _checked_manifest(path, path.read_bytes())
 
 
@@ -78,7 +80,7 @@ class Artifact(Mapping[str, Any]):
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
-        self._mapped: dict[str, pa.Buffer] = {}
+        self._mapped: dict[str, bytes | pa.Buffer] = {}
         self._read: dict[str, Any] = {}
 
     def path(self, name: str) -> Path:
@@ -89,19 +91,23 @@ class Artifact(Mapping[str, Any]):
         for name in self:
             self._bytes(name)
 
-    def _bytes(self, name: str) -> pa.Buffer:
+    def _bytes(self, name: str) -> bytes | pa.Buffer:
         if name not in self._mapped:
+            path, size = self.path(name), self.manifest.files[name]["bytes"]
             try:
-                with pa.memory_map(str(self.path(name))) as file:
-                    mapped = file.read_buffer()
+                if path.stat().st_size <= _LARGEST_READ_WHOLE:
+                    held = path.read_bytes()
+                else:
+                    with pa.memory_map(str(path)) as file:
+                        held = file.read_buffer()
             except FileNotFoundError:
                 raise damage(self.folder) from None
-            if mapped.size != self.manifest.files[name]["bytes"]:
+            if len(held) != size:
                 raise damage(self.folder)
-            self._mapped[name] = mapped
+            self._mapped[name] = held
         return self._mapped[name]
 
-    def _checked_bytes(self, name: str) -> pa.Buffer:
+    def _checked_bytes(self, name: str) -> bytes | pa.Buffer:
         if hashlib.sha256(data := self._bytes(name)).hexdigest() != self.manifest.files[name]["sha256"]:
             raise damage(self.folder)
         return data
@@ -114,7 +120,7 @@ class Artifact(Mapping[str, Any]):
         if name not in self._read:
             data = self._checked_bytes(name)
             is_table = self.path(name).suffix == ".arrow"
-            self._read[name] = pl.from_arrow(self.table(name)) if is_table else json.loads(data.to_pybytes())
+            self._read[name] = pl.from_arrow(self.table(name)) if is_table else json.loads(bytes(data))
         return self._read[name]
 
     def __contains__(self, name: object) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import ROUNDING, Floats, check_count, check_level, floats, number_or_none, varies
 from sigmabench.stats.resampling import resampled_means
 
@@ -30,7 +30,7 @@ def proportion_interval(successes: int, n: int, *, confidence: float = 0.95) -> 
     check_count(n, "n", successes)
     if n == 0:
         return None
-    z = float(scipy.special.ndtri((1 + confidence) / 2))
+    z = float(special.ndtri((1 + confidence) / 2))
     centre = (successes + z * z / 2) / (n + z * z)
     half = z * math.sqrt(successes * (n - successes) / n + z * z / 4) / (n + z * z)
     return (float(centre - half) if successes else 0.0, float(centre + half) if successes < n else 1.0)
@@ -93,7 +93,7 @@ def bootstrap_interval(
 
 
 def student_half_width(error: float, n_units: int, confidence: float) -> float:
-    return float(scipy.special.stdtrit(n_units - 1, (1 + confidence) / 2)) * error
+    return float(special.stdtrit(n_units - 1, (1 + confidence) / 2)) * error
 
 
 def difference_z(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import ROUNDING, Floats, check_count, paired, paired_differences, varies
 from sigmabench.stats.resampling import MIN_BLOCKS, block_length, block_standard_error, resampled_blocks
 from sigmabench.stats.sharpe import sharpe_ratio
@@ -60,7 +60,7 @@ def diebold_mariano(
         return DieboldMariano(None, None)
     correction = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
     statistic = float(differences.mean()) * math.sqrt(n * correction / variance)
-    below, above = (float(scipy.special.stdtr(n - 1, t)) for t in (statistic, -statistic))
+    below, above = (float(special.stdtr(n - 1, t)) for t in (statistic, -statistic))
     return DieboldMariano(
         statistic, {"less": below, "greater": above}.get(alternative, 2 * min(below, above))
     )
@@ -105,7 +105,7 @@ def paired_sharpe_test(
         errors = influences.std(axis=-1) / math.sqrt(n_blocks - 1)
         # Negated, so that a resample without variance, which gives NaN, counts against a.
         count += int(np.count_nonzero(~(estimates - estimate < statistic * errors)))
-    p_value = max((1 + count) / (1 + resamples), float(scipy.special.stdtr(n_blocks - 1, -statistic)))
+    p_value = max((1 + count) / (1 + resamples), float(special.stdtr(n_blocks - 1, -statistic)))
     return SharpeTest(p_value, statistic, difference, error * math.sqrt((len(a) - 1) / len(a)))
 
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import ROUNDING, Floats, check_count, check_level, floats
 from sigmabench.stats.intervals import student_half_width
 from sigmabench.stats.kernels import count_studentised_at_least
@@ -67,7 +67,7 @@ def session_test(
 
     standard_error = spread * math.sqrt(n_sessions / (n_sessions - 1)) / len(values)
     statistic = mean / standard_error
-    student = float(scipy.special.stdtr(n_sessions - 1, -statistic))
+    student = float(special.stdtr(n_sessions - 1, -statistic))
     bootstrap = _bootstrap_p_value(residuals / spread, rows, statistic, rng, int(resamples))
     return SessionTest(max(student, bootstrap), statistic, mean * unit, standard_error * unit, n_sessions)
 
@@ -82,8 +82,8 @@ def p_value_with_spells(test: SessionTest, sums: Floats, rows: Floats) -> float 
         return None
     residuals, count = sums - rows * test.mean, len(sums)
     rho = np.clip((residuals[1:] * residuals[:-1]).sum() / (residuals**2).sum() + 1 / count, 0, 0.9)
-    statistic = scipy.special.stdtrit(count - 1, min(test.p_value, 1 - 1e-12))
-    return float(scipy.special.stdtr(count - 1, statistic * np.sqrt((1 - rho) / (1 + rho))))
+    statistic = special.stdtrit(count - 1, min(test.p_value, 1 - 1e-12))
+    return float(special.stdtr(count - 1, statistic * np.sqrt((1 - rho) / (1 + rho))))
 
 
 def _number_sessions(sessions: ArrayLike, n_rows: int) -> tuple[NDArray[np.intp], int]:

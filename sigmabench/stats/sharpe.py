@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import ROUNDING, check_count, check_level, floats, number_or_none, varies
 
 # Any two values have skew 0 and kurtosis 1, and any three kurtosis 1.5: a shape needs four.
@@ -64,7 +64,7 @@ def probabilistic_sharpe(
     """
     check_count(n_obs, "n_obs", 2)
     return float(
-        scipy.special.ndtr(
+        special.ndtr(
             _z_per_period(sharpe, benchmark, skew, kurtosis, periods_per_year) * math.sqrt(n_obs - 1)
         )
     )
@@ -80,7 +80,7 @@ def expected_max_sharpe(*, n_trials: int, trial_variance: float) -> float:
     _check_variance(trial_variance)
     if n_trials == 1:
         return 0.0
-    near, far = -scipy.special.ndtri(1 / n_trials), -scipy.special.ndtri(1 / (n_trials * math.e))
+    near, far = -special.ndtri(1 / n_trials), -special.ndtri(1 / (n_trials * math.e))
     return math.sqrt(trial_variance) * max(0.0, float((1 - np.euler_gamma) * near + np.euler_gamma * far))
 
 
@@ -154,7 +154,7 @@ def min_track_record(
     z = _z_per_period(sharpe, benchmark, skew, kurtosis, periods_per_year)
     if z <= 0:
         return math.inf
-    root = float(scipy.special.ndtri(confidence)) / z
+    root = float(special.ndtri(confidence)) / z
     return 1 + root * root
 
 

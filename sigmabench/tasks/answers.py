@@ -1,11 +1,12 @@
 """Checks of a single answer. Each returns it as plain numbers, or raises `InvalidAnswer`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from typing import Any
 
-import polars as pl
-
+from sigmabench.lazy import pl
 from sigmabench.protocol import InvalidAnswer
 
 

@@ -4,15 +4,17 @@ The luck rate is how often a strategy without skill passes. These strategies are
 like it, so they need no sandbox and answer a whole window in one go.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
-import polars as pl
 from numpy.random import Generator
 
+from sigmabench.lazy import pl
 from sigmabench.records.store import Parts
 from sigmabench.season import Season
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from sigmabench.tasks.task import Case
 
 # (case, the window's data, generator, one keyword for each of the strategy's choices) → (case, answers)
-Play: TypeAlias = Callable[..., tuple["Case", pl.DataFrame]]
+Play: TypeAlias = Callable[..., tuple["Case", "pl.DataFrame"]]
 Choice: TypeAlias = bool | int | float | str
 Series: TypeAlias = Literal["null", "heavy jumps", "real bars", "second null", "planted", "realistic"]
 
@@ -87,10 +89,10 @@ class ScriptedStrategy:
     choices: Mapping[str, Sequence[Choice]] = field(default_factory=dict)
     """The values that each keyword of `play` may take, in any combination. The first are the best guess."""
 
-    def knowing(self, world: WorldKind) -> "ScriptedStrategy":
+    def knowing(self, world: WorldKind) -> ScriptedStrategy:
         return replace(self, play=self.tuned(world)) if self.tuned else self
 
-    def member(self, **chosen: Choice) -> "ScriptedStrategy":
+    def member(self, **chosen: Choice) -> ScriptedStrategy:
         """The entrant with these choices, and the first value of every other."""
         first = {name: values[0] for name, values in self.choices.items()}
         return replace(self, play=partial(self.play, **(first | chosen)), choices={})
@@ -103,7 +105,7 @@ class SecondNull:
     description: str
     world: WorldKind
     strategies: Sequence[ScriptedStrategy]
-    alter: Callable[["Case", Any, Generator], tuple["Case", Any]] | None = None
+    alter: Callable[[Case, Any, Generator], tuple[Case, Any]] | None = None
     """Plants in each labelled window what no knob of the simulator can."""
 
 
@@ -127,7 +129,7 @@ class Lineup:
     """Those without skill, which play every null world, and one skilled one where power is measured."""
     power: Power | None = None
     second_null: SecondNull | None = None
-    could_pass: Callable[["Case", pl.DataFrame], bool] | None = None
+    could_pass: Callable[[Case, pl.DataFrame], bool] | None = None
     """A quick look at the answers. False only where they are sure to fail with the guards on."""
     always_reported: str | None = None
     """The name of a strategy whose rate is reported whatever the search finds."""

@@ -1,14 +1,16 @@
 """An evaluation's scorecard: a pure function of its answers and the season."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.tasks.task import Case, Judgement, Task
 
 # Raised whenever the same answers could get another scorecard. It is part of the frozen digest.

@@ -1,5 +1,7 @@
 """What a task is. Assets, commands, the API and the pages are all generated from values of this shape."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,10 +9,10 @@ from pathlib import Path
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
-import polars as pl
 
 from sigmabench.errors import BadInput
 from sigmabench.keys import generator
+from sigmabench.lazy import pl
 from sigmabench.markets.window import WindowData
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
@@ -56,11 +58,11 @@ class Tested:
     guard: bool = False
 
     @classmethod
-    def of(cls, clause: Clause, name: str, unit: str) -> "Tested":
+    def of(cls, clause: Clause, name: str, unit: str) -> Tested:
         return cls(name, clause.observed, clause.relation, clause.threshold, unit, clause.guard)
 
     @classmethod
-    def capital(cls, clause: Clause, bet_on: str) -> "Tested":
+    def capital(cls, clause: Clause, bet_on: str) -> Tested:
         """From the clause of a betting test."""
         return cls.of(clause, f"capital from betting on {bet_on}", "× the start")
 

@@ -11,8 +11,8 @@ from assets.markets.fx.report import quality_grid, report_step, stored_report
 from assets.markets.fx.series import series_steps
 from assets.markets.fx.ticks import tick_steps
 from assets.markets.fx.variant import FxVariant
-from assets.markets.fx.views import fx_views
 from assets.markets.market import Market
+from assets.markets.views import View, Visible
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.ids import ArtifactKey, artifact_key
 
@@ -82,6 +82,12 @@ def _dialogue(task: "Task", case: "Case", data: FxWindow) -> "Dialogue":
     return feed_for(task, case, data)
 
 
+def _views(variant: FxVariant, visible: Visible) -> dict[str, View]:
+    from assets.markets.fx.views import fx_views
+
+    return fx_views(variant, visible)
+
+
 FX = Market(
     season_market="fx",
     variant=FxVariant,
@@ -90,7 +96,7 @@ FX = Market(
     steps=_steps,
     inspections=fx_inspections,
     public=_public,
-    views=fx_views,
+    views=_views,
     report=stored_report,
     quality_grid=quality_grid,
     forward_is_over=_forward_is_over,

@@ -1,12 +1,13 @@
 """A placebo season's tape: the source's ticks, with each move of the mid under a random sign."""
 
+from __future__ import annotations
+
 import datetime as dt
 from itertools import pairwise
 
-import polars as pl
-
 from assets.engine.step import Made, Reader, Step, StepKind, each
 from assets.markets.fx.variant import FxVariant
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import StoredTape, tape_tables
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.ids import artifact_key

@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
-import polars as pl
-
 from assets.engine.context import Context
 from assets.engine.step import Step
 from assets.markets.fx.variant import FxVariant
 from assets.markets.quality import Inspection, checks_version, first_objection
+from sigmabench.lazy import pl
 from sigmabench.markets.findings import Finding, as_of
 from sigmabench.markets.fx.quality import ticks as quality
 from sigmabench.markets.fx.quality.daily import DAILY_CHECKS, daily_findings

@@ -1,9 +1,9 @@
 """Daily series and the public minute bars, cut at the windows' ends by publication time."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
-
-import polars as pl
 
 from assets.engine.context import Context
 from assets.engine.step import Made, Step, StepKind, whole
@@ -11,6 +11,7 @@ from assets.markets.fx.placebo import daily_of_placebo
 from assets.markets.fx.quality import FOUND_IN_FILES, Data, with_checks
 from assets.markets.fx.variant import FxVariant
 from assets.markets.listing import file_facts, listing_step
+from sigmabench.lazy import pl
 from sigmabench.markets.findings import Finding
 from sigmabench.markets.fx.quality.daily import publication_span
 from sigmabench.markets.fx.vendor import VendorFile

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-import polars as pl
-
 from assets.engine.step import Reader
 from assets.markets.variant import Variant
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import StoredTape

@@ -1,14 +1,15 @@
 """Replays on train, from the public pack alone: `try`, and the free check before a trial is charged."""
 
+from __future__ import annotations
+
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
-
 from assets.evaluation.replaying import replay_bundle
 from sandbox.bundles import store_bundle
+from sigmabench.lazy import pl
 from sigmabench.pack import Pack
 from sigmabench.research.sessions import Sessions
 from sigmabench.tasks import Parts, Task
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Tried(NamedTuple):
-    study: "Study"
+    study: Study
     report: dict[str, Any]
     """The scorecard, with what only a replay on train may tell."""
     answers: pl.DataFrame | None = None
@@ -65,7 +66,7 @@ def replay_on_train(pack: Pack, task_name: str, path: Path, sessions: Sessions =
     return Tried(study, dict(parts["scorecard"]) | report, answers, parts)
 
 
-def _projected_seconds(study: "Study", usage: Any) -> dict[str, float]:
+def _projected_seconds(study: Study, usage: Any) -> dict[str, float]:
     startup, replayed, projected = usage["startup_seconds"], study.chosen.stop, {}
     for window in ("validation", study.task.final_window):
         # Generated problems do not follow the calendar.

@@ -4,11 +4,13 @@ Where carry pays, more of it pays more, so a book gains nothing here by being la
 carry for its risk. It gains by holding less than it usually does on the days when carry loses.
 """
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from scoring.fx.forecasts.smoothing import fading
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
 

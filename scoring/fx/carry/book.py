@@ -1,14 +1,16 @@
 """The days of a replay, the textbook's weights, and what any weights earn."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.carry.bet import covariances
 from scoring.fx.carry.fixings import Fixings
 from scoring.fx.carry.settings import CarrySettings
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts

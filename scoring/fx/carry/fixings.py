@@ -1,12 +1,14 @@
 """Daily series as arrays of dates by currencies, and what was known of them at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.stats.inputs import Floats
 
@@ -67,7 +69,7 @@ class Fixings(NamedTuple):
     """The rows of the panels that are fixings."""
 
     @classmethod
-    def of(cls, daily: pl.DataFrame, currencies: Sequence[str]) -> "Fixings":
+    def of(cls, daily: pl.DataFrame, currencies: Sequence[str]) -> Fixings:
         spot, forward = panels(daily, currencies, ("spot", "forward"))
         premium = forward_premium(spot, forward)
         # A day with a missing spot is no fixing: its stale price could be traded knowing the others' moves.

@@ -1,16 +1,18 @@
 """H3's metric and clauses."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.carry.bet import Bets
 from scoring.fx.carry.book import currencies_of, earnings, scored_days, weights
 from scoring.fx.carry.settings import CarrySettings
 from scoring.streams import RandomStream
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
 from sigmabench.tasks import Case, Judgement, Tested

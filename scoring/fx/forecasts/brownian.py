@@ -4,8 +4,8 @@ from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import erfc
 
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import Floats
 
 _LOG_VARIANCES = np.linspace(-12, 6, 901)
@@ -29,7 +29,7 @@ def stays_inside(v: Floats) -> Floats:
     odd, signs = np.arange(1, 12, 2), (-1.0) ** np.arange(6)
     sines = 4 / np.pi * (signs / odd * np.exp(-(odd**2) * np.pi**2 * v / 8)).sum(axis=-1)
     # That series converges slowly for small v, where the one from reflections is quick.
-    reflections = 1 - 2 * (signs * erfc(odd / np.sqrt(2 * v))).sum(axis=-1)
+    reflections = 1 - 2 * (signs * special.erfc(odd / np.sqrt(2 * v))).sum(axis=-1)
     return np.where(v[..., 0] < 1, reflections, sines)
 
 

@@ -1,13 +1,15 @@
 """Forecasts that are probabilities of a few classes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.forecasts.rows import baselines
 from scoring.fx.forecasts.verdict import judge_losses
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts

@@ -1,9 +1,10 @@
 """H2's verdict: the correlation and paired test in the weakest environment, and a capital in each."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from scoring.fx.forecasts.environments import ENVIRONMENTS
@@ -12,6 +13,7 @@ from scoring.fx.forecasts.rows import stored_lines
 from scoring.fx.forecasts.verdict import by_session, session_test
 from scoring.streams import RandomStream
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import contract_numbers
 from sigmabench.stats.inputs import Floats

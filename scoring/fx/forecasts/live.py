@@ -3,14 +3,16 @@
 So the gains of an environment's positions add up to the Σfy of its correlation, but come one step at a time.
 """
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from scoring.fx.forecasts.environments import EnvironmentSettings, times_inside
 from scoring.fx.trading.book import FORCED, book_parts
 from scoring.fx.trading.steps import Steps, step_parts
 from sigmabench import stats
 from sigmabench.compiled import kernel
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts

@@ -1,12 +1,14 @@
 """The rows of a forecast task: one for each call, in the same order in every table."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_fields
 from sigmabench.markets.fx.bars import read_only
 from sigmabench.markets.fx.tape import Int64, Quotes

@@ -1,14 +1,16 @@
 """The verdict of a task that is scored by a loss: beat the textbook, broadly, and the polished line."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.forecasts.rows import loss_lines
 from scoring.streams import RandomStream
 from scoring.wording import contracts_needed
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import contract_numbers
 from sigmabench.stats.inputs import Floats, mean

@@ -1,11 +1,13 @@
 """Where an order would fill, for every close of a window. No answer changes it, so it is worked out once."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import PRICE_SCALE, FxSeason
 from sigmabench.markets.fx.tape import Int64, Quotes
 from sigmabench.markets.fx.window import FxWindow, contract_numbers, once_per_market
@@ -51,7 +53,7 @@ class Book(NamedTuple):
     position_value: float
 
     @classmethod
-    def read(cls, parts: Parts, season: FxSeason) -> "Book":
+    def read(cls, parts: Parts, season: FxSeason) -> Book:
         # Copies, because numba would compile everything a second time for read-only arrays.
         slots = {column.name: column.to_numpy(writable=True) for column in parts["slots"]}
         sizes = np.array([contract.size for contract in season.scored])

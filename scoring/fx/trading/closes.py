@@ -1,11 +1,13 @@
 """Each contract's closes as series: all that the signal, the family and the forest know of the market."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from sigmabench.compiled import kernel
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import contract_numbers

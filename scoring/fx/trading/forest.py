@@ -1,10 +1,11 @@
 """M1's textbook line: meta-labelling with a random forest (López de Prado 2018, chapters 3, 4, 6 and 7)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from scoring.fx.trading.book import Book
@@ -12,6 +13,7 @@ from scoring.fx.trading.closes import closes_by_contract, trailing_mean, trailin
 from scoring.fx.trading.signal import Events
 from sigmabench import stats
 from sigmabench.compiled import kernel
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow

@@ -1,18 +1,20 @@
 """What every trading verdict is made from: tests of profit, random rivals, and the stored tables."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.trading.book import FORCED, Book
 from scoring.fx.trading.engine import Account
 from scoring.fx.trading.steps import Steps
 from scoring.streams import RandomStream
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.stats.inputs import Floats, mean

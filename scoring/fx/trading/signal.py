@@ -1,16 +1,18 @@
 """The published signal of M1 and M2: a symmetric CUSUM filter on log mids at bar closes."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from pydantic import PositiveFloat, PositiveInt
 
 from scoring.fx.trading.book import FORCED, Book
 from scoring.fx.trading.closes import closes_by_contract
 from sigmabench.compiled import kernel
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import bar_fields
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
@@ -37,7 +39,7 @@ class Events(NamedTuple):
     side: Int64
 
     @classmethod
-    def read(cls, parts: Parts) -> "Events":
+    def read(cls, parts: Parts) -> Events:
         return cls(*(parts["events"][name].to_numpy() for name in cls._fields))
 
     def barriers(self, by_contract: Mapping[str, float]) -> Floats:

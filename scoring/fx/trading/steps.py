@@ -4,14 +4,16 @@ A step starts at every fill of any contract, at every hour's end and just before
 moments is known when it comes, and so are the positions and limits of the step that it starts.
 """
 
+from __future__ import annotations
+
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.trading.book import FORCED
 from sigmabench.compiled import kernel
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow, once_per_market
 from sigmabench.records.store import Parts
@@ -47,7 +49,7 @@ class Steps(NamedTuple):
     """The largest move of train and of the window so far. At a release or break, `JUMP_MARGIN` times that."""
 
     @classmethod
-    def read(cls, parts: Parts) -> "Steps":
+    def read(cls, parts: Parts) -> Steps:
         ts, remaining = (column.to_numpy() for column in parts["steps"])
         contracts = len(parts["step_moves"]) // len(ts)
         return cls(

@@ -1,10 +1,12 @@
 """S1's generator: structural models around a known X → Y, driven by real features."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 

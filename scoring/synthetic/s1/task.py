@@ -1,12 +1,13 @@
 """S1: causal roles."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field, PositiveFloat, model_validator
 
 from scoring.fx.obstacles import too_few_problems
@@ -15,6 +16,7 @@ from scoring.synthetic.problems import judge_problems, problem_count, problem_pr
 from scoring.synthetic.s1.causal import ROLES, X, Y, bar_features, draw_graph, draw_rows, roles_of
 from scoring.synthetic.s1.lingam import discover
 from scoring.wording import confidence
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions

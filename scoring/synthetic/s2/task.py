@@ -1,11 +1,12 @@
 """S2: optimal exits."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
@@ -21,6 +22,7 @@ from scoring.synthetic.problems import (
 )
 from scoring.synthetic.s2.exits import JumpProcess, exit_steps, optimal_rule, simulate
 from scoring.wording import confidence
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Question, Questions

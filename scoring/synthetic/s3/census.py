@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import Floats
 
 STRATEGIES_PER_FAMILY = 10

@@ -1,11 +1,12 @@
 """S3: edge census."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from scoring.fx.obstacles import too_few_problems
@@ -21,6 +22,7 @@ from scoring.synthetic.problems import (
 from scoring.synthetic.s3.census import draw_world, p_values
 from scoring.wording import confidence, percent
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Question, Questions

@@ -3,8 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
 
+from sigmabench.lazy import special
 from sigmabench.stats.inputs import Floats
 
 # Prices move in ticks, so many returns are exactly 0. Without a floor, one regime would collapse onto them.

@@ -1,11 +1,12 @@
 """S4: regimes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from pydantic import Field
 
 from scoring.fx.obstacles import too_few_problems
@@ -21,6 +22,7 @@ from scoring.synthetic.problems import (
 from scoring.synthetic.s4.clock_returns import clock_returns
 from scoring.synthetic.s4.regimes import Mixture, Regimes
 from scoring.wording import confidence
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions

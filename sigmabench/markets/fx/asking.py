@@ -1,11 +1,13 @@
 """Questions at bar closes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.protocol import Question, Questions

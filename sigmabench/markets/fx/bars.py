@@ -1,16 +1,18 @@
 """Bars of equal traded value, and the thresholds that give a wanted number of them."""
 
+from __future__ import annotations
+
 import datetime as dt
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from sigmabench.compiled import kernel
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import PRICE_SCALE, Contract, FxSeason
 from sigmabench.markets.fx.tape import ContractTape, Int64, SessionTape, Sizes, Trades, volume_type

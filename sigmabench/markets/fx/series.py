@@ -14,4 +14,3 @@ MINUTE_BARS = pl.Schema({"contract": pl.String} | dict.fromkeys(("ts", *BAR_PRIC
 DAILY = pl.Schema(
     {"currency": pl.String, "series": pl.String, "date": pl.Date, "ts": pl.Int64, "value": pl.Float64}
 )
-DAILY_SERIES = ("spot", "forward", "volatility", "risk_reversal", "rate")

@@ -13,6 +13,7 @@ Role: TypeAlias = Literal[
     "bid", "ask", "bid_size", "ask_size", "open", "high", "low", "close", "volume",
     "ticker", "field", "value", "published",
 ]  # fmt: skip
+DAILY_SERIES = ("spot", "forward", "volatility", "risk_reversal", "rate")
 
 
 def _as_codes(value: Any) -> list[str]:

@@ -1,12 +1,14 @@
 """The tape: one session's cleaned trades and valid quotes, by contract, in replay order."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pa
 from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.records.store import Artifact
 

@@ -1,5 +1,7 @@
 """One window's ticks, bars and daily series."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -7,17 +9,22 @@ from functools import cache, cached_property, wraps
 from typing import Any, Self, TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.calendar import Calendar
-from sigmabench.markets.fx.series import DAILY
 from sigmabench.markets.fx.settings import PRICE_SCALE, FxSeason
 from sigmabench.markets.fx.tape import Int64, SessionTape
 from sigmabench.markets.window import WindowData
 from sigmabench.season.sessions import Session
 
 T = TypeVar("T")
+
+
+def _no_daily_values() -> pl.DataFrame:
+    from sigmabench.markets.fx.series import DAILY
+
+    return DAILY.to_frame()
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,7 @@ class FxWindow(WindowData):
     season: FxSeason
     tape: Callable[[dt.date], SessionTape]
     bars: Callable[[Session], pl.DataFrame]
-    daily: Callable[[], pl.DataFrame] = DAILY.to_frame
+    daily: Callable[[], pl.DataFrame] = _no_daily_values
     """Every daily value published by the window's end, with all of its history."""
     left_out: frozenset[dt.date] = frozenset()
 

@@ -1,12 +1,13 @@
 """E1: forecast the realised variance of the next hour."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.forecasts.guards import loss_rule
 from scoring.fx.forecasts.har import HarSettings, coming, fit_har, floors, forecast_level, qlike
@@ -17,6 +18,7 @@ from scoring.fx.forecasts.realised import Realised, realised
 from scoring.fx.forecasts.rows import bar_outcomes, baselines, loss_lines, per_row
 from scoring.fx.forecasts.verdict import judge_losses
 from scoring.fx.obstacles import no_guarded_session_test
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow

@@ -1,5 +1,7 @@
 """E2: which barrier the mid touches first."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +9,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from scoring.fx.forecasts import brownian, classes
@@ -22,6 +23,7 @@ from scoring.fx.forecasts.rows import bar_outcomes, loss_lines, per_row
 from scoring.fx.forecasts.touches import NEITHER, touches
 from scoring.fx.horizon import barriers, horizon_ends
 from scoring.fx.obstacles import no_guarded_session_test
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64

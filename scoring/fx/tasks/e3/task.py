@@ -1,5 +1,7 @@
 """E3: the decile of the next bar's buy share."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +9,6 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import polars as pl
 from pydantic import Field, PositiveFloat
 
 from scoring.fx.forecasts import classes, markov
@@ -19,6 +20,7 @@ from scoring.fx.forecasts.rows import bar_outcomes, loss_lines, per_row, rows_by
 from scoring.fx.horizon import horizon_ends, rows_ahead
 from scoring.fx.obstacles import no_guarded_session_test
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64

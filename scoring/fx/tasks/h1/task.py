@@ -1,11 +1,12 @@
 """H1: name a position at every close, and earn more than it costs."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 import numpy as np
-import polars as pl
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from scoring.fx.obstacles import too_few_sessions
@@ -19,6 +20,7 @@ from scoring.fx.trading.steps import largest_moves, step_parts
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, ask_each_bar, bar_fields
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import FxSeason

@@ -1,17 +1,19 @@
 """H3: carry with crash protection."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from scoring.fx.carry.book import by_currency, currencies_of, label, scored_days
 from scoring.fx.carry.settings import CarrySettings
 from scoring.fx.carry.verdict import judge
 from scoring.fx.obstacles import unless_fx_hours
 from scoring.wording import capital_goal, guards, percent
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Question, Questions

@@ -1,12 +1,13 @@
 """M1: size each event of the published signal."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from scoring.fx.horizon import barriers
@@ -31,6 +32,7 @@ from scoring.fx.trading.steps import largest_moves, step_parts
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards, percent
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64

@@ -1,5 +1,7 @@
 """M2: every event of the published signal is taken. Choose when each position leaves."""
 
+from __future__ import annotations
+
 import datetime as dt
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-import polars as pl
 from pydantic import Field
 
 from scoring.fx.horizon import barriers
@@ -32,6 +33,7 @@ from scoring.fx.trading.steps import largest_moves, step_parts
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64

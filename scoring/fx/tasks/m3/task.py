@@ -1,10 +1,11 @@
 """M3: pick one strategy of the published family, and forecast its Sharpe ratio."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from pydantic import Field
 
 from scoring.fx.obstacles import too_few_sessions
@@ -19,6 +20,7 @@ from scoring.fx.trading.ranking import lead_error, mid_ranks, sharpes_from_sums
 from scoring.fx.trading.steps import largest_moves, step_parts
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
+from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions

@@ -5,6 +5,8 @@ The other series may be monthly: they are held against the other currencies', an
 No warning depends on how the market moved, so a sealed window's warnings tell nothing of it.
 """
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,14 +14,14 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.findings import Finding, Severity
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.quality.price_jumps import absurd_moves
-from sigmabench.markets.fx.series import DAILY_SERIES
 from sigmabench.markets.fx.settings import FxSeason
+from sigmabench.markets.fx.sources import DAILY_SERIES
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.season.sessions import HOUR, utc_day
 from sigmabench.stats.inputs import Floats

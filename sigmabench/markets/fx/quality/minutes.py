@@ -4,14 +4,16 @@ Idle minutes have no bar, so coverage is judged by the hour. The calendar lists 
 an hour counts against a contract only if most contracts have bars in it.
 """
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.findings import Finding, Severity
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.quality.price_jumps import LARGEST_MOVE, absurd_moves

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from sigmabench.markets.fx.series import DAILY_SERIES
 from sigmabench.markets.fx.settings import FxSeason
+from sigmabench.markets.fx.sources import DAILY_SERIES
 from sigmabench.markets.fx.tape import Quotes, Trades
 from sigmabench.protocol import InvalidDeclaration
 from sigmabench.sdk import DataSpec
