@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from assets.engine.context import Context
 from assets.engine.step import Made, Reader, Step, StepKind, whole
-from assets.evaluation.results import checked_card, result_key, result_window
+from assets.evaluation.results import disclosed_card, result_window
 from scoring.leaderboard import leaderboard
 from scoring.run_card import Setting, run_card
 from sigmabench.records.events import (
@@ -31,16 +31,11 @@ _NOT_STORED = ("track_passes", "track_attempts")
 
 def card_of(context: Context, run: Run, read: Callable[[ArtifactKey], Artifact] | None = None) -> Scorecard:
     """A run's scorecard, from what may be disclosed. Nothing else is read."""
-    read = read or context.stored_season.store.get
     season, disclosure = context.stored_season.season, context.disclosure
 
     def stored(name: str | None) -> EvaluationCard | None:
-        if name is None or run.evaluation(name).state != "scored" or not disclosure.result(run, name):
-            return None
-        card: EvaluationCard = checked_card(context, run, name, read(result_key(run, name, "scorecard")))[
-            "scorecard"
-        ]
-        return card
+        card = disclosed_card(context, run, name, read) if name else None
+        return None if card is None else card["scorecard"]
 
     twin = world = None
     if disclosure.twin(run):

@@ -1,5 +1,6 @@
-"""Where an evaluation's results are stored, and how the ledger vouches for them."""
+"""Where an evaluation's results are stored, how the ledger vouches for them, and how two differ."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from assets.engine.context import Context
@@ -83,10 +84,37 @@ def vouched_version(stored_season: StoredSeason, run: Run, evaluation: str, kind
     return None
 
 
-def checked_card(context: Context, run: Run, evaluation: str, card: Artifact) -> Artifact:
-    """After the close, a scorecard is shown only if it is the one that the ledger holds."""
-    entry = run.evaluation(evaluation).result
-    fixed = context.record.closed and held_hash(entry, "scorecard")
-    if fixed and not vouches(context.stored_season, entry, "scorecard", card.manifest.content):
+def disclosed_card(
+    context: Context, run: Run, evaluation: str, read: Callable[[ArtifactKey], Artifact] | None = None
+) -> Artifact | None:
+    """A scorecard, if there is one that may be seen. After the close it must be the ledger's."""
+    found = run.evaluation(evaluation)
+    if found.state != "scored" or not context.disclosure.result(run, evaluation):
+        return None
+    card = (read or context.stored_season.store.get)(result_key(run, evaluation, "scorecard"))
+    fixed = context.record.closed and held_hash(found.result, "scorecard")
+    if fixed and not vouches(context.stored_season, found.result, "scorecard", card.manifest.content):
         raise damage(card.folder)
     return card
+
+
+def verdict_change(run: Run, evaluation: str, was: Artifact | None, now: Artifact) -> dict[str, Any] | None:
+    """None if the status, the verdict and each clause's outcome are the same. A lost scorecard has none."""
+    before, after = {} if was is None else was.manifest.summary, now.manifest.summary
+    old, new = _outcomes(before), _outcomes(after)
+    clauses = [name for name in old | new if old.get(name) != new.get(name)]
+    if not clauses and all(before.get(name) == after[name] for name in ("status", "passed")):
+        return None
+    return {
+        "evaluation": f"{run.id}/{evaluation}",
+        "window": result_window(run, evaluation),
+        "passed_before": before.get("passed"),
+        "passed": after["passed"],
+        "metric_before": before.get("metric"),
+        "metric": after["metric"],
+        "changed_clauses": clauses,
+    }
+
+
+def _outcomes(summary: Mapping[str, Any]) -> dict[str, bool]:
+    return {clause["name"]: clause["passed"] for clause in summary.get("clauses", ())}

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 
 from pipelines.api.problems import Problem
-from pipelines.service.hosting.principals import entrant_viewer
+from pipelines.service.hosting.entering import entrant_viewer
 from pipelines.service.hosting.quotas import JSON_DEPTH
 from pipelines.service.hosting.server import Server
 from pipelines.service.runs.trials import check_idempotency_key

@@ -130,7 +130,7 @@ def status(home: Path, season: str, everything: bool) -> Output:
 @command
 def accept(home: Path, season: str, window: str, reason: str) -> dict[str, Any]:
     """Use a window although its data fails a quality check."""
-    from pipelines.service.seasons.quality import accept_quality
+    from pipelines.service.seasons.readiness import accept_quality
 
     return accept_quality(stored_season(home, season, reread=True), window, reason)
 

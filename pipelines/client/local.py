@@ -6,6 +6,7 @@ from typing import Any
 
 from pipelines.client.idempotency import pending_key
 from pipelines.service.seasons.registry import open_season
+from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.viewer import Viewer
 from sigmabench.disclosure import ORGANIZER
 from sigmabench.errors import BadInput
@@ -96,7 +97,7 @@ class LocalClient:
     def leaderboard(
         self, season: str, task: str | None, track: str | None, model: str | None, sort: str | None
     ) -> list[BoardRow]:
-        return self._viewer.leaderboard(self._season(season).name, task, track, model=model, sort=sort)
+        return season_leaderboard(self._season(season), task, track, model=model, sort=sort)
 
     def pack(self, season: str, run: str | None, output: Path | None) -> dict[str, Any]:
         from assets.engine.graph import Graph
@@ -158,7 +159,7 @@ class LocalClient:
         return job_output(self.home.season_of(run), run)
 
     def agent_transcript(self, run: str) -> Transcript:
-        from pipelines.service.agents.transcripts import job_transcript
+        from pipelines.service.agents.recorder import job_transcript
 
         return job_transcript(self.home.season_of(run), run)
 

@@ -12,12 +12,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from pipelines.api.problems import Problem
 from pipelines.service.accounts.accounts import UserAccount
+from pipelines.service.accounts.seasons import public_seasons
 from pipelines.service.accounts.signing_in import browser_mark
-from pipelines.service.hosting.principals import entrant_viewer, visitor_viewer
+from pipelines.service.hosting.entering import entrant_viewer
 from pipelines.service.hosting.server import Server, address_of
 from pipelines.service.views.viewer import Viewer
 from pipelines.web.cookies import Cookie, Cookies
 from pipelines.web.templating import templates
+from sigmabench.disclosure import Principal
 from sigmabench.records.hashing import hash_value
 
 
@@ -66,7 +68,7 @@ class Visit:
 
     @cached_property
     def visitor(self) -> Viewer:
-        return visitor_viewer(self.home)
+        return Viewer(self.home, Principal("nobody", seasons=frozenset(public_seasons(self.home))))
 
     def may_enter(self, season: str) -> bool:
         return self.signed_in is not None and self.viewer.principal.reaches(season)

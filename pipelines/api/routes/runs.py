@@ -11,7 +11,7 @@ from pipelines.api import schemas
 from pipelines.api.paging import Paged
 from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
 from pipelines.service.hosting import entering
-from pipelines.service.hosting.starts import start_once
+from pipelines.service.hosting.entering import start_once
 from pipelines.service.runs import lifecycle as runs
 from pipelines.service.views import runs as run_views
 from sigmabench.errors import NotFound

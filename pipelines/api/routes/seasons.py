@@ -15,6 +15,7 @@ from pipelines.api.routing import Caller, TheServer, file_reply, new_router
 from pipelines.service.hosting.bodies import receive_archive
 from pipelines.service.hosting.packs import own_pack, pack_file, pack_files
 from pipelines.service.hosting.uploads import Uploads
+from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.seasons import season_summary, task_summary
 from sigmabench.views.boards import BoardRow
 
@@ -126,4 +127,4 @@ def show_leaderboard(
 
     `sort` ranks by any field of a row: the best first or, after a minus sign, the worst.
     """
-    return page.fetch(partial(viewer.leaderboard, season, task, track, model=model, sort=sort))
+    return page.fetch(partial(season_leaderboard, viewer.season(season), task, track, model=model, sort=sort))

@@ -135,13 +135,8 @@ class Actions:
         # Between turns, the agent could still read its candidate's use of memory off the machine.
         with self._one_at_a_time(), self._platform.held():
             began, bundle = time.monotonic(), self._take(archive)
-            trial = trials.charge(
-                self._stored_season,
-                self._run_id,
-                bundle,
-                f"bundle:{bundle}" if key is None else key,
-                by_agent=True,
-            )
+            key = f"bundle:{bundle}" if key is None else key
+            trial = trials.charge(self._stored_season, self._run_id, bundle, key, by_agent=True)
             if trial["trial"] is None:
                 # Otherwise a job that sends the same bad candidate for ever would never end.
                 self._earlier_seconds += time.monotonic() - began
@@ -156,20 +151,14 @@ class Actions:
                 self._stored_season, self._run_id, bundle=bundle, by_agent=True, **claim.model_dump()
             )
         run = self._stored_season.run(self._run_id)
-        return rejection or {
-            "status": "declared",
-            "bundle": run.final and run.final.bundle,
-            **(run.claim or {}),
-        }
+        declared = {"status": "declared", "bundle": run.final and run.final.bundle, **(run.claim or {})}
+        return rejection or declared
 
     def _take(self, archive: Path) -> str:
         if len(self._candidates) >= self._run.budget + MOST_SPARE_CANDIDATES:
             raise Refused(f"this job has sent {len(self._candidates)} candidates; try them on train first")
-        files = (
-            file
-            for digest in self._candidates
-            for file in (self._stored_season.home.bundles / digest).rglob("*")
-        )
+        bundles = self._stored_season.home.bundles
+        files = (file for digest in self._candidates for file in (bundles / digest).rglob("*"))
         if sum(file.stat().st_size for file in files) > MOST_CANDIDATE_MB * MB:
             raise Refused(
                 f"this job's candidates fill more than {MOST_CANDIDATE_MB} MB; choose one of its trials"

@@ -163,11 +163,8 @@ def _supervise(
             raise crash
         if stop := _endpoint_changed(job):
             return stop
-        if actions.seconds_used() > job.track.agent_hours * 3600:
-            return Stop(
-                StopCause.OUT_OF_TIME,
-                f"the agent handed in nothing within its {job.track.agent_hours:g} hours",
-            )
+        if actions.seconds_used() > (hours := job.track.agent_hours) * 3600:
+            return Stop(StopCause.OUT_OF_TIME, f"the agent handed in nothing within its {hours:g} hours")
         if running.breach:
             return Stop(
                 StopCause.SANDBOX_LIMIT, f"the agent went past a limit of its sandbox: {running.breach}"

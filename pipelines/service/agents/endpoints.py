@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -38,25 +39,19 @@ def add_model(
     home: Home,
     name: str,
     *,
-    protocol: str,
-    url: str,
-    model: str,
-    key: str,
     entrant: str | None = None,
-    max_output_tokens: int = 16384,
-    legacy_max_tokens: bool = False,
-    context_tokens: int | None = None,
-    prices: Prices | None = None,
-    allowed_fields: Sequence[str] = (),
-    allowed_betas: Sequence[str] = (),
     replace: bool = False,
     by_entrant: bool = False,
+    max_output_tokens: int = 16384,
+    **terms: Any,
 ) -> dict[str, Any]:
-    """Register an endpoint. One with an `entrant` serves that entrant's runs alone.
+    """Register an endpoint. `terms` are those of `Endpoint`. With `entrant`, it serves their runs alone.
 
     One that is added `by_entrant` is called ENTRANT/NAME, so that nobody can take or probe another's names.
     """
-    name, model, protocol = name.strip().lower(), model.strip(), protocol.lower()
+    given = Endpoint(max_output_tokens=max_output_tokens, **terms)
+    name, model, protocol = name.strip().lower(), given.model.strip(), given.protocol.lower()
+    allowed = (*given.allowed_fields, *given.allowed_betas)
     if not _NAME.fullmatch(name):
         raise BadInput("an endpoint's name has 1 to 64 letters, digits, dots, dashes or underscores")
     if by_entrant and entrant:
@@ -67,51 +62,33 @@ def add_model(
         raise BadInput("a model's name has 1 to 200 printable characters")
     if not 0 < max_output_tokens < 2**31:
         raise BadInput("the output limit must be a positive number of tokens")
-    if context_tokens is not None and not 1024 <= context_tokens < 2**31:
+    if given.context_tokens is not None and not 1024 <= given.context_tokens < 2**31:
         raise BadInput("a model's context has at least 1024 tokens")
-    if by_entrant and (allowed_fields or allowed_betas):
+    if by_entrant and allowed:
         raise Refused("only the organizer can let further fields or betas pass the gateway")
-    if odd := [each for each in (*allowed_fields, *allowed_betas) if not _ALLOWED.fullmatch(each)]:
+    if odd := [each for each in allowed if not _ALLOWED.fullmatch(each)]:
         raise BadInput(f"{odd[0][:64]!r} is not the name of one field or one beta")
-    base = parse_url(url)
-    check_url(base, list_local(home))
-    sealed = _sealed(home, url, key)
+    check_url(base := parse_url(given.url), list_local(home))
     # Providers print their URL with or without the path that the protocol adds.
     path = PROTOCOLS[protocol].path
-    normalised = (
-        str(base).rstrip("/").removesuffix(path).removesuffix("/v1" if path.startswith("/v1") else "")
-    )
-    with home.ledger.lease("models"):
-        stored = _load(home)
+    url = str(base).rstrip("/").removesuffix(path).removesuffix("/v1" if path.startswith("/v1") else "")
+    entry = asdict(given) | {"protocol": protocol, "url": url, "model": model, "by_entrant": by_entrant}
+    del entry["key"]
+    entry |= _sealed(home, given.url, given.key)
+    with _editing(home) as stored:
         if (old := stored["endpoints"].get(name)) and not _is_of(old, entrant):
             raise Refused(f"the name {name!r} is taken")
         if old and not replace:
             raise Refused(f"there is an endpoint {name!r} already; --replace overwrites it")
-        stored["endpoints"][name] = {
-            "protocol": protocol,
-            "url": normalised,
-            "model": model,
-            # A new key must not throw an entrant's endpoint open to everyone.
-            "entrant": entrant or (old["entrant"] if old else None),
-            "by_entrant": by_entrant,
-            "max_output_tokens": max_output_tokens,
-            "legacy_max_tokens": legacy_max_tokens,
-            "context_tokens": context_tokens,
-            "prices": asdict(prices) if prices else None,
-            "allowed_fields": list(allowed_fields),
-            "allowed_betas": list(allowed_betas),
-            **sealed,
-        }
-        _save(home, stored)
+        # A new key must not throw an entrant's endpoint open to everyone.
+        stored["endpoints"][name] = entry | {"entrant": entrant or (old["entrant"] if old else None)}
     return find_model(home, name)
 
 
 def replace_key(home: Home, name: str, key: str) -> None:
-    with home.ledger.lease("models"):
-        stored = _load(home)
+    with _editing(home) as stored:
         entry = stored["endpoints"][find_model(home, name)["name"]]
         entry.update(_sealed(home, entry["url"], key))
-        _save(home, stored)
 
 
 def _sealed(home: Home, url: str, key: str) -> dict[str, str | None]:
@@ -149,12 +126,11 @@ def find_model(home: Home, name: str, entrant: str | None = None) -> dict[str, A
 
 def remove_model(home: Home, name: str, *, keep_record: bool = False) -> dict[str, Any]:
     """Forget an endpoint and its key. A job that uses it pauses; the calls that it made stay on record."""
-    with home.ledger.lease("models"):
-        removed, stored = find_model(home, name), _load(home)
+    with _editing(home) as stored:
+        removed = find_model(home, name)
         del stored["endpoints"][removed["name"]]
         if keep_record:
             stored.setdefault("removed", []).append(removed | {"key_ends": None})
-        _save(home, stored)
     return removed
 
 
@@ -193,19 +169,17 @@ def list_local(home: Home) -> list[str]:
 def set_local(home: Home, url: str, *, allowed: bool) -> None:
     """Exempt one scheme, host and port from the address rule, or end that. It is for the operator alone."""
     listed = origin(parse_url(url))
-    with home.ledger.lease("models"):
-        stored = _load(home)
+    with _editing(home) as stored:
         if not allowed and listed not in stored["local"]:
             raise NotFound(f"{listed} is not listed")
         others = set(stored["local"]) - {listed}
-        _save(home, stored | {"local": sorted(others | {listed} if allowed else others)})
+        stored["local"] = sorted(others | {listed} if allowed else others)
 
 
 def master_key_file() -> Path:
     config = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-    return Path(
-        os.environ.get("SIGMABENCH_MASTER_KEY_FILE") or f"{config}/sigmabench/master.key"
-    ).expanduser()
+    named = os.environ.get("SIGMABENCH_MASTER_KEY_FILE")
+    return Path(named or f"{config}/sigmabench/master.key").expanduser()
 
 
 def _cipher(*, create: bool = False) -> Fernet:
@@ -239,5 +213,8 @@ def _load(home: Home) -> dict[str, Any]:
     return stored
 
 
-def _save(home: Home, stored: dict[str, Any]) -> None:
-    write_secret(home.root / "models.json", json.dumps(FORMAT.stamped(stored), indent=1))
+@contextmanager
+def _editing(home: Home) -> Iterator[dict[str, Any]]:
+    with home.ledger.lease("models"):
+        yield (stored := _load(home))
+        write_secret(home.root / "models.json", json.dumps(FORMAT.stamped(stored), indent=1))

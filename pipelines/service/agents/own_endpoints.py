@@ -55,10 +55,8 @@ class OwnEndpoints:
 
     def remove(self, name: str) -> None:
         name = self._own(name)
-        used = any(
-            job.terms["endpoint"] == name
-            for job in self._jobs(map(self.home.season, self.home.season_names()))
-        )
+        jobs = self._jobs(map(self.home.season, self.home.season_names()))
+        used = any(job.terms["endpoint"] == name for job in jobs)
         endpoints.remove_model(self.home, name, keep_record=used)
 
     def usable(self) -> list[EndpointView]:

@@ -1,4 +1,4 @@
-"""Writing a job's transcript.
+"""Writing and reading a job's transcript.
 
 The ledger and the journal of calls are the record. What the transcript lacks of them, after a kill or for a
 job of a release without transcripts, is made from them.
@@ -11,15 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pipelines.service.agents.jobs import show_job
 from pipelines.service.agents.novelty import SeenFiles, SeenMessages, shortened
 from pipelines.service.agents.record import AgentJob, cause_of
 from sandbox.gateway.journal import Call, Journal
 from sandbox.gateway.messages import read_prompt, read_reply
 from sandbox.gateway.provider_errors import error_message
+from sigmabench.home import StoredSeason
 from sigmabench.limits import MB
 from sigmabench.records import events as ledger
 from sigmabench.records.ledger import Event
 from sigmabench.records.state import Run
+from sigmabench.transcripts import Transcript
 from sigmabench.transcripts.events import (
     AttemptEvent,
     CandidateEvent,
@@ -141,9 +144,9 @@ class Recorder:
     def _call(self, call: Call, request: bytes, reply: bytes) -> ModelCallEvent:
         protocol = self._job.terms["protocol"]
         said = read_reply(protocol, reply, streamed=call.streamed) if self._has_room else None
-        errors = (
-            () if call.state == "answered" else (call.fault, error_message(reply, streamed=call.streamed))
-        )
+        errors = []
+        if call.state != "answered":
+            errors = [call.fault, error_message(reply, streamed=call.streamed)]
         return ModelCallEvent(
             ts=call.ts,
             number=call.number,
@@ -214,3 +217,12 @@ class Recorder:
 
 def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
+
+
+def job_transcript(stored_season: StoredSeason, run_id: str) -> Transcript:
+    """As it stands, also during the job. It writes nothing. `Viewer.transcript` also asks who reads."""
+    figures, job = show_job(stored_season, run_id), AgentJob(stored_season, run_id)
+    recorder = Recorder(job)
+    missing = recorder.missing(job.run, job.journal(), with_calls_in_flight=figures["state"] != "running")
+    heading = {"task": job.run.task, "data": stored_season.season.label}
+    return Transcript.model_validate(figures | heading | {"events": [*recorder.stored, *missing]})

@@ -34,11 +34,9 @@ def after_exit(job: AgentJob, exit_code: int | None, last_error: CallError | Non
             return Stop(
                 StopCause.HARNESS_UNUSABLE, "the harness stopped before its first call; see its output"
             )
-    return (
-        Stop(last_error.cause, f"{exited}; {last_error.reason}")
-        if last_error
-        else Stop(StopCause.NO_FINAL, exited)
-    )
+    if last_error:
+        return Stop(last_error.cause, f"{exited}; {last_error.reason}")
+    return Stop(StopCause.NO_FINAL, exited)
 
 
 def act_on(job: AgentJob, stop: Stop) -> bool:
@@ -54,11 +52,9 @@ def act_on(job: AgentJob, stop: Stop) -> bool:
             when = timing(job.stored_season.season, record, run.window, chain.now())
             claim = Claim(trial=completed[-1].name, edge=None, effect=None, interval=None, timing=when)
             declared = {} if run.declaration is None else {"declaration": run.declaration}
-            chain.append(
-                FinalDeclared(bundle=completed[-1].bundle, claim=claim, actor=PLATFORM, **declared), run.id
-            )
+            final = FinalDeclared(bundle=completed[-1].bundle, claim=claim, actor=PLATFORM, **declared)
+            chain.append(final, run.id)
         else:
-            chain.append(
-                RunEnded(state="failed", reason=stop.reason, cause=stop.cause, actor=PLATFORM), run.id
-            )
+            ending = RunEnded(state="failed", reason=stop.reason, cause=stop.cause, actor=PLATFORM)
+            chain.append(ending, run.id)
     return True

@@ -1,12 +1,16 @@
 """The terms of a new agent job: what it runs, on which model and with which settings."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pipelines.service.agents.endpoints import endpoint_of, find_model
 from pipelines.service.agents.harnesses import BUILT_IN, OWN, Harness, ModelSettings, get_harness
-from pipelines.service.agents.packing import store_harness
+from sandbox import harness as built_in
+from sandbox.bundles import store_bundle
 from sandbox.gateway.endpoint import Endpoint
 from sandbox.gateway.errors import Rejected
 from sandbox.gateway.protocols import PROTOCOLS, route
@@ -18,6 +22,8 @@ from sigmabench.records.state import Run
 from sigmabench.settings import validated
 
 OWN_HARNESS_TRACK = "own-harness"
+_BUILT_IN_MAIN = "from harness.loop import BuiltInHarness\n\nBuiltInHarness().run()\n"
+_CODING_AGENT_MAIN = "from sigmabench.sdk.agent import Research\n\nResearch().hand_over()\n"
 
 
 def job_terms_for(
@@ -39,7 +45,7 @@ def job_terms_for(
     harness, chosen = checked_choice(endpoint, harness_name, settings, has_bundle=bundle is not None)
     return AgentJobQueued(
         harness=OWN if bundle else harness.recorded_as,
-        bundle=bundle or store_harness(stored_season, harness),
+        bundle=bundle or _store_harness(stored_season, harness),
         program=harness.program,
         settings=chosen.model_dump(exclude_defaults=True),
         endpoint=entry["name"] if entry else None,
@@ -63,11 +69,8 @@ def checked_choice(
         return harness, chosen
     if endpoint.protocol not in harness.protocols:
         raise BadInput(f"{harness.title} needs an endpoint of the protocol {harness.protocols[0]}")
-    if (
-        harness.program
-        and not has_bundle
-        and chosen.model_dump(exclude_defaults=True).keys() - {"reasoning_effort"}
-    ):
+    beyond_effort = chosen.model_dump(exclude_defaults=True).keys() - {"reasoning_effort"}
+    if harness.program and not has_bundle and beyond_effort:
         raise BadInput(f"{harness.title} takes no setting but reasoning_effort")
     if (chosen.thinking_tokens or 0) >= endpoint.max_output_tokens:
         raise BadInput(
@@ -79,3 +82,12 @@ def checked_choice(
     except Rejected as error:
         raise BadInput(f"the settings: {error}. An operator can allow a field with --allow-field.") from None
     return harness, chosen
+
+
+def _store_harness(stored_season: StoredSeason, harness: Harness) -> str:
+    """As a bundle, whose digest then says exactly which harness a run had."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if not harness.program:
+            shutil.copytree(Path(built_in.__file__).parent, Path(scratch, "harness"))
+        Path(scratch, "main.py").write_text(_CODING_AGENT_MAIN if harness.program else _BUILT_IN_MAIN)
+        return store_bundle(Path(scratch), stored_season.home.bundles, stored_season.season.limits)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from assets.engine.proposal import Proposal
 from assets.engine.refresh import publish
 from assets.engine.seal import behind_seal
 from assets.engine.state import FRESH
@@ -14,20 +13,13 @@ from assets.engine.versions import changed_rules, changed_runtime, changed_versi
 from assets.evaluation.answers import NotRepeated, has_bundle, make_answers
 from assets.evaluation.results import result_key
 from pipelines.progress import SILENT, Progress
-from pipelines.service.amendments.entering import (
-    amended_steps,
-    enter_amendment,
-    proposing,
-    refresh_displays,
-    remake,
-    replaced_results,
-)
+from pipelines.service.amendments.entering import Amendment, amending
 from pipelines.service.amendments.terms import built_terms, listed_files
 from pipelines.service.reasons import stated
 from sandbox.slots import worker_count
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import StoredSeason
-from sigmabench.records.ids import ArtifactKey, artifact_key
+from sigmabench.records.ids import artifact_key
 from sigmabench.records.state import FINAL, Evaluation, SeasonRecord
 from sigmabench.registry import get_task
 
@@ -45,39 +37,29 @@ def amend(
     reason, record = stated(reason), stored_season.record()
     if not record.frozen:
         raise Refused(f"season {stored_season.name} is a draft, which needs no amendment; build it again")
-    with proposing(stored_season, withdraw) as proposal:
-        _check_withdrawn(record, proposal, withdraw)
-        failed = [evaluation for run in replay for evaluation in _to_replay(proposal, run)]
-        causes = _causes(proposal)
-        for step in proposal.steps.values():
+    with amending(stored_season, progress, withdraw) as amendment:
+        _check_withdrawn(record, amendment, withdraw)
+        failed = [evaluation for run in replay for evaluation in _to_replay(amendment, run)]
+        causes = _causes(amendment)
+        for step in amendment.steps.values():
             if step.stage != "runs" and not step.display_only:
-                _remake_data(proposal, step, accept, progress)
+                _remake_data(amendment, step, accept)
         # A dry run is not recorded, so it must not try a failed evaluation out.
         for evaluation in [] if dry_run else failed:
-            _replay_failure(proposal, evaluation)
-        for step in proposal.steps.values():
+            _replay_failure(amendment, evaluation)
+        for step in amendment.steps.values():
             if step.partitioned_by == "run":
-                _remake_results(proposal, step, progress)
+                _remake_results(amendment, step)
         selection = {"replay": [evaluation.id for evaluation in failed], "withdraw": sorted(withdraw)}
-        replaced = replaced_results(stored_season, proposal, asked=[] if dry_run else selection["replay"])
-        outcome = enter_amendment(
-            stored_season,
-            proposal,
-            replaced,
-            account={"reason": reason, "causes": causes, "selection": selection},
-            changed_terms=built_terms(proposal),
-            listed=listed_files(proposal),
-            dry_run=dry_run,
-        )
-        steps = amended_steps(proposal, replaced)
-    if not dry_run:
-        refresh_displays(stored_season, steps, progress)
-    return outcome
+        account = {"reason": reason, "causes": causes, "selection": selection}
+        asked = [] if dry_run else selection["replay"]
+        terms, listed = built_terms(amendment), listed_files(amendment)
+        return amendment.enter(account, terms, listed, asked=asked, dry_run=dry_run)
 
 
-def _check_withdrawn(record: SeasonRecord, proposal: Proposal, withdrawn: Sequence[str]) -> None:
+def _check_withdrawn(record: SeasonRecord, amendment: Amendment, withdrawn: Sequence[str]) -> None:
     entered = {name for files in record.files.values() for name in files}
-    present = {file.name for variant in proposal.variants for file in variant.files}
+    present = {file.name for variant in amendment.variants for file in variant.files}
     for name in withdrawn:
         if name not in entered:
             raise BadInput(f"{name}: the ledger has entered no vendor file of this name")
@@ -85,79 +67,77 @@ def _check_withdrawn(record: SeasonRecord, proposal: Proposal, withdrawn: Sequen
             raise BadInput(f"{name}: take the file out of the vendor's folder first")
 
 
-def _causes(proposal: Proposal) -> list[str]:
+def _causes(amendment: Amendment) -> list[str]:
     """What differs from the season's terms, in words."""
     causes = []
-    for task in map(get_task, proposal.stored_season.season.tasks):
-        causes += [changed_version(proposal, task), changed_rules(proposal, task)]
-    causes.append(changed_runtime(proposal))
-    for step in proposal.steps.values():
+    for task in map(get_task, amendment.stored_season.season.tasks):
+        causes += [changed_version(amendment, task), changed_rules(amendment, task)]
+    causes.append(changed_runtime(amendment))
+    for step in amendment.steps.values():
         causes += [f"{name} was corrected" for name in (step.listing.corrected if step.listing else ())]
     return list(dict.fromkeys(filter(None, causes)))
 
 
-def _remake_data(proposal: Proposal, step: Step, accept: Sequence[str], progress: Progress) -> None:
+def _remake_data(amendment: Amendment, step: Step, accept: Sequence[str]) -> None:
     # A placebo's session reads the one before it, so making one can make the next stale.
     for _ in step.units():
-        states = {unit: proposal.state(step, unit) for unit in step.units()}
+        states = {unit: amendment.state(step, unit) for unit in step.units()}
         if any(state.kind == "waiting" for state in states.values()):
-            proposal.accept_errors(accept)
-            states = {unit: proposal.state(step, unit) for unit in step.units()}
+            amendment.accept_errors(accept)
+            states = {unit: amendment.state(step, unit) for unit in step.units()}
         for unit, state in states.items():
-            was_built = state.damaged or proposal.find(artifact_key(step.name, unit)) is not None
+            was_built = state.damaged or amendment.find(artifact_key(step.name, unit)) is not None
             if state.kind == "waiting" and (step.frozen or was_built):
-                raise Refused(
-                    f"season {proposal.stored_season.name} cannot be amended: {step.name}: {state.why}"
-                )
+                why = f"{step.name}: {state.why}"
+                raise Refused(f"season {amendment.stored_season.name} cannot be amended: {why}")
         if not (to_make := [unit for unit, state in states.items() if state.needs_making]):
             return
-        remake(proposal, step, to_make, progress)
+        amendment.remake(step, to_make)
 
 
-def _remake_results(proposal: Proposal, step: Step, progress: Progress) -> None:
+def _remake_results(amendment: Amendment, step: Step) -> None:
     """Only what has been scored. The queue does the rest, once the amendment is entered."""
     to_make = []
     for unit in step.units():
-        evaluation = proposal.record.evaluation(unit)
-        if evaluation.state != "scored" or proposal.own_state(step, unit) is FRESH:
+        evaluation = amendment.record.evaluation(unit)
+        if evaluation.state != "scored" or amendment.own_state(step, unit) is FRESH:
             continue
         # A lost bundle must not hold the season for good, so its run can be disqualified.
-        if not proposal.record.run(evaluation.run).disqualified or has_bundle(
-            proposal.stored_season.home, evaluation.bundle
-        ):
+        disqualified = amendment.record.run(evaluation.run).disqualified
+        if not disqualified or has_bundle(amendment.stored_season.home, evaluation.bundle):
             to_make.append(unit)
-    remake(proposal, replace(step, threads=worker_count()), to_make, progress)
+    amendment.remake(replace(step, threads=worker_count()), to_make)
 
 
-def _to_replay(proposal: Proposal, run_id: str) -> list[Evaluation]:
+def _to_replay(amendment: Amendment, run_id: str) -> list[Evaluation]:
     """A run's final, or else its failed trials. A sealed final is taken without a word on how it went."""
-    run = proposal.record.run(run_id)
+    run = amendment.record.run(run_id)
     if run.final and run.final.state == "scored":
-        card = proposal.find(result_key(run, FINAL, "scorecard"))
-        if proposal.sealed(run.window) or card is None or card.manifest.summary["status"] == "failed":
+        card = amendment.find(result_key(run, FINAL, "scorecard"))
+        if amendment.sealed(run.window) or card is None or card.manifest.summary["status"] == "failed":
             return [run.final]
     elif failed := [trial for trial in run.trials if trial.status == "failed"]:
         return failed
     raise Refused(f"run {run_id} has no failure to replay")
 
 
-def _replay_failure(proposal: Proposal, evaluation: Evaluation) -> None:
+def _replay_failure(amendment: Amendment, evaluation: Evaluation) -> None:
     """The failure stands unless every answer that was given before it comes again."""
-    run = proposal.record.run(evaluation.run)
+    run = amendment.record.run(evaluation.run)
     key = result_key(run, evaluation.name, "answers")
-    step = proposal.steps[ArtifactKey(key).step]
+    step = amendment.steps[key.step]
     # Stale answers are replayed with all others, from the start.
-    if proposal.own_state(step, evaluation.id) is not FRESH:
+    if amendment.own_state(step, evaluation.id) is not FRESH:
         return
-    first = proposal.stored_season.store.get(key)
+    first = amendment.stored_season.store.get(key)
 
     def replay() -> None:
-        reader = Reader(proposal.stored_season.store, step.deps)
+        reader = Reader(amendment.stored_season.store, step.deps)
         with suppress(NotRepeated):
             # A sealed final that had completed is replayed for show, or the time taken would tell.
-            made = make_answers(proposal, run, evaluation.name, reader, must_repeat=first.get("answered"))
+            made = make_answers(amendment, run, evaluation.name, reader, must_repeat=first.get("answered"))
             if "failure" in first:
-                publish(proposal, step, evaluation.id, made, reader)
+                publish(amendment, step, evaluation.id, made, reader)
 
-    behind_seal(proposal, step, replay)
-    proposal.forget()
+    behind_seal(amendment, step, replay)
+    amendment.forget()

@@ -18,13 +18,12 @@ from assets.evaluation.results import (
     KINDS,
     ledger_entry,
     result_key,
-    result_step,
     result_window,
+    verdict_change,
     vouched_version,
     vouches,
 )
 from pipelines.progress import SILENT, Progress
-from pipelines.service.amendments.verdict_changes import verdict_change
 from pipelines.service.seasons.building import build
 from sigmabench.errors import Refused
 from sigmabench.home import StoredSeason
@@ -33,7 +32,7 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.records.state import Run
 
 
-class Replaced(NamedTuple):
+class _Replaced(NamedTuple):
     """An evaluation that the ledger is to hold anew."""
 
     run: Run
@@ -55,112 +54,103 @@ def finish_amendment(stored_season: StoredSeason) -> None:
 
 
 @contextmanager
-def proposing(stored_season: StoredSeason, withdrawn: Collection[str] = ()) -> Iterator[Proposal]:
-    """One proposal at a time. It is published at the end if it was entered, and is dropped if not."""
+def amending(
+    stored_season: StoredSeason, progress: Progress, withdrawn: Collection[str] = ()
+) -> Iterator["Amendment"]:
+    """One at a time. It is published and shown at the end if it was entered, and is dropped if not."""
     with _lease(stored_season):
         publish_entered(stored_season)
         discard(stored_season)
         try:
-            yield Proposal(stored_season, withdrawn)
+            yield (amendment := Amendment(stored_season, progress, withdrawn))
         finally:
             publish_entered(stored_season)
             discard(stored_season)
+    if amendment.entered_steps is not None:
+        from pipelines.orchestration.launch import show_again
+
+        # The pack's folder, the report and the stored leaderboard follow it, and then Dagster's view.
+        graph = Graph(stored_season)
+        build(graph, lambda step: step.display_only or step.frozen, progress)
+        show_again(graph, [step for name, step in graph.steps.items() if name in amendment.entered_steps])
 
 
-def remake(proposal: Proposal, step: Step, units: list[str], progress: Progress) -> None:
-    # Whether a sealed scorecard had to be made again tells how its final went.
-    if step.stage == "runs" and proposal.sealed(step.window):
-        progress = SILENT
-    if units:
-        with progress.stage(step.name, len(units)):
-            behind_seal(proposal, step, partial(make_units, proposal, step, units, progress.advance))
-        proposal.forget()
+class Amendment(Proposal):
+    def __init__(self, original: StoredSeason, progress: Progress, withdrawn: Collection[str]) -> None:
+        super().__init__(original, withdrawn)
+        self._original, self._progress = original, progress
+        self.entered_steps: set[str] | None = None
+        """The steps to show anew, once it is in the ledger."""
 
+    def remake(self, step: Step, units: list[str]) -> None:
+        # Whether a sealed scorecard had to be made again tells how its final went.
+        progress = SILENT if step.stage == "runs" and self.sealed(step.window) else self._progress
+        if units:
+            with progress.stage(step.name, len(units)):
+                behind_seal(self, step, partial(make_units, self, step, units, progress.advance))
+            self.forget()
 
-def amended_steps(proposal: Proposal, replaced: list[Replaced]) -> set[str]:
-    """The steps to show anew. Of a replaced result it is both, whichever was made, as that may be sealed."""
-    names = {
-        name for name, step in proposal.steps.items() if step.stage != "runs" and proposal.made_any(name)
-    }
-    for each in replaced:
-        window = result_window(each.run, each.evaluation)
-        names |= {result_step(each.run.task, window, kind) for kind in KINDS}
-    return names
+    def enter(
+        self,
+        account: Mapping[str, Any],
+        changed_terms: Mapping[str, Any],
+        listed: Mapping[str, Any],
+        *,
+        asked: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> dict[str, Any]:
+        """`account` holds the reason and the selection. Returns what the organizer is told."""
+        original, earlier, number = self._original, self.record.terms, len(self.record.amendments) + 1
+        if earlier is None:
+            raise Refused(f"season {original.name} is a draft, which needs no amendment")
+        replaced = list(self._replaced(asked))
+        account = {**account, "changed_verdicts": [each.change for each in replaced if each.change]}
+        entries = [(each.run.id, each.entry.model_copy(update={"amendment": number})) for each in replaced]
+        content = [account, [(run, entry.model_dump(exclude_unset=True)) for run, entry in entries]]
+        terms = {**earlier.values, **changed_terms, "amends": earlier.digest}
+        terms["amendment"] = hash_value(content)
+        digest = hash_value(terms)
+        if not dry_run:
+            self.prepare(digest)
+            with original.home.ledger.writing(original.name) as chain:
+                chain.append(Amended(digest=digest, terms=terms, **account, **listed))
+                for accepted in self.accepted:
+                    chain.append(QualityAccepted(reason=account["reason"], **accepted))
+                for run, entry in entries:
+                    chain.append(entry, run)
+            self.entered_steps = self._changed_steps(replaced)
+        return {
+            "season": original.name,
+            "dry_run": dry_run,
+            "amendment": None if dry_run else number,
+            "digest": earlier.digest if dry_run else digest,
+            "amends": earlier.digest,
+            **account,
+            "sealed": sum(each.sealed for each in replaced),
+            "new_versions": [f"{each.run.id}/{each.evaluation}" for each in replaced if not each.sealed],
+            "head": original.record().head,
+        }
 
+    def _replaced(self, asked: Collection[str]) -> Iterator[_Replaced]:
+        """A sealed final that was made again, or `asked` for, counts even if the same: that is sealed."""
+        for run in self.record.runs.values():
+            for evaluation in run.evaluations:
+                name, held = evaluation.name, evaluation.result
+                keys = {kind: result_key(run, name, kind) for kind in KINDS}
+                if evaluation.id not in asked and not any(map(self.made, keys.values())):
+                    continue
+                now = {kind: self.stored_season.store.get(key) for kind, key in keys.items()}
+                same = all(vouches(self._original, held, kind, now[kind].manifest.content) for kind in KINDS)
+                sealed = self.sealed(result_window(run, name))
+                if sealed or not same:
+                    was = vouched_version(self._original, run, name, "scorecard")
+                    change = None if sealed else verdict_change(run, name, was, now["scorecard"])
+                    yield _Replaced(
+                        run, name, sealed, ledger_entry(self, run, name, now["scorecard"]), change
+                    )
 
-def replaced_results(
-    stored_season: StoredSeason, proposal: Proposal, asked: Collection[str] = ()
-) -> list[Replaced]:
-    """A sealed final that was made again, or `asked` for, counts even if it is the same: that is sealed."""
-    found = []
-    for run in proposal.record.runs.values():
-        for evaluation in run.evaluations:
-            keys = {kind: result_key(run, evaluation.name, kind) for kind in KINDS}
-            if evaluation.id not in asked and not any(map(proposal.made, keys.values())):
-                continue
-            now = {kind: proposal.stored_season.store.get(key) for kind, key in keys.items()}
-            same = all(
-                vouches(stored_season, evaluation.result, kind, now[kind].manifest.content) for kind in KINDS
-            )
-            sealed = proposal.sealed(result_window(run, evaluation.name))
-            if sealed or not same:
-                was = vouched_version(stored_season, run, evaluation.name, "scorecard")
-                entry = ledger_entry(proposal, run, evaluation.name, now["scorecard"])
-                change = None if sealed else verdict_change(run, evaluation.name, was, now["scorecard"])
-                found.append(Replaced(run, evaluation.name, sealed, entry, change))
-    return found
-
-
-def enter_amendment(
-    stored_season: StoredSeason,
-    proposal: Proposal,
-    replaced: list[Replaced],
-    *,
-    account: Mapping[str, Any],
-    changed_terms: Mapping[str, Any],
-    listed: Mapping[str, Any],
-    dry_run: bool = False,
-) -> dict[str, Any]:
-    """`account` holds the reason and the selection. Returns what the organizer is told."""
-    earlier, number = proposal.record.terms, len(proposal.record.amendments) + 1
-    if earlier is None:
-        raise Refused(f"season {stored_season.name} is a draft, which needs no amendment")
-    account = {**account, "changed_verdicts": [each.change for each in replaced if each.change]}
-    entries = [(each.run.id, each.entry.model_copy(update={"amendment": number})) for each in replaced]
-    terms = {
-        **earlier.values,
-        **changed_terms,
-        "amends": earlier.digest,
-        "amendment": hash_value(
-            [account, [(run, entry.model_dump(exclude_unset=True)) for run, entry in entries]]
-        ),
-    }
-    digest = hash_value(terms)
-    if not dry_run:
-        proposal.prepare(digest)
-        with stored_season.home.ledger.writing(stored_season.name) as chain:
-            chain.append(Amended(digest=digest, terms=terms, **account, **listed))
-            for accepted in proposal.accepted:
-                chain.append(QualityAccepted(reason=account["reason"], **accepted))
-            for run, entry in entries:
-                chain.append(entry, run)
-    return {
-        "season": stored_season.name,
-        "dry_run": dry_run,
-        "amendment": None if dry_run else number,
-        "digest": earlier.digest if dry_run else digest,
-        "amends": earlier.digest,
-        **account,
-        "sealed": sum(each.sealed for each in replaced),
-        "new_versions": [f"{each.run.id}/{each.evaluation}" for each in replaced if not each.sealed],
-        "head": stored_season.record().head,
-    }
-
-
-def refresh_displays(stored_season: StoredSeason, steps: Collection[str], progress: Progress) -> None:
-    """Bring the pack's folder, the report, the stored leaderboard and Dagster's view up to date."""
-    from pipelines.orchestration.launch import show_again
-
-    graph = Graph(stored_season)
-    build(graph, lambda step: step.display_only or step.frozen, progress)
-    show_again(graph, [step for name, step in graph.steps.items() if name in steps])
+    def _changed_steps(self, replaced: list[_Replaced]) -> set[str]:
+        """Of a replaced result it is both, whichever was made, as that may be sealed."""
+        names = {name for name, step in self.steps.items() if step.stage != "runs" and self.made_any(name)}
+        keys = [result_key(each.run, each.evaluation, kind) for each in replaced for kind in KINDS]
+        return names | {key.step for key in keys}

@@ -3,19 +3,11 @@
 from typing import Any
 
 from assets.engine.graph import Graph
-from assets.engine.proposal import Proposal
 from assets.engine.state import FRESH
 from assets.engine.versions import advice, changed_version
-from assets.evaluation.results import result_step
+from assets.evaluation.results import KINDS, result_step
 from pipelines.progress import SILENT, Progress
-from pipelines.service.amendments.entering import (
-    amended_steps,
-    enter_amendment,
-    proposing,
-    refresh_displays,
-    remake,
-    replaced_results,
-)
+from pipelines.service.amendments.entering import Amendment, amending
 from pipelines.service.amendments.terms import release_terms
 from pipelines.service.reasons import stated
 from pipelines.service.runs.lifecycle import disqualify
@@ -32,56 +24,41 @@ def rescore(
 ) -> dict[str, Any]:
     """No bundle is replayed and nothing is charged. What is not selected stays as it is."""
     reason = stated(reason)
-    with proposing(stored_season) as proposal:
-        selection, terms = selection.checked(proposal), proposal.record.terms
+    with amending(stored_season, progress) as amendment:
+        selection, terms = selection.checked(amendment), amendment.record.terms
         if terms is None:
             raise Refused(f"season {stored_season.name} is a draft, and has nothing to score")
         tasks = {name: terms.task(name) for name in stored_season.season.tasks}
         outcomes: dict[str, str | None] = {}
         for task in map(get_task, selection.tasks or stored_season.season.tasks):
-            outcomes |= _rescore_task(proposal, task, selection, progress)
-            if not selection.runs and not changed_version(proposal, task):
+            outcomes |= _rescore_task(amendment, task, selection)
+            if not selection.runs and not changed_version(amendment, task):
                 tasks[task.name] = tasks[task.name]._replace(rules=scorecard.RULES_VERSION)
-        replaced = replaced_results(stored_season, proposal)
-        outcome = enter_amendment(
-            stored_season,
-            proposal,
-            replaced,
-            account={
-                "reason": reason,
-                "selection": {"tasks": list(selection.tasks), "runs": list(selection.runs)},
-            },
-            changed_terms=release_terms() | {"tasks": {name: each._asdict() for name, each in tasks.items()}},
-            listed={"files": {}},
-        )
-        steps = amended_steps(proposal, replaced)
-    refresh_displays(stored_season, steps, progress)
+        chosen = {"tasks": list(selection.tasks), "runs": list(selection.runs)}
+        changed_terms = release_terms() | {"tasks": {name: each._asdict() for name, each in tasks.items()}}
+        outcome = amendment.enter({"reason": reason, "selection": chosen}, changed_terms, {"files": {}})
     skipped = [{"evaluation": unit, "why": why} for unit, why in outcomes.items() if why]
     return outcome | {"rescored": len(outcomes) - len(skipped), "skipped": skipped}
 
 
-def _rescore_task(
-    proposal: Proposal, task: Task, selection: Selection, progress: Progress
-) -> dict[str, str | None]:
+def _rescore_task(amendment: Amendment, task: Task, selection: Selection) -> dict[str, str | None]:
     """For each selected evaluation, why it could not be scored again, or None."""
     outcomes: dict[str, str | None] = {}
-    other_version = changed_version(proposal, task)
+    other_version = changed_version(amendment, task)
     for window in ("validation", task.final_window):
-        answers, step = (
-            proposal.steps[result_step(task.name, window, kind)] for kind in ("answers", "scorecard")
-        )
+        answers, step = (amendment.steps[result_step(task.name, window, kind)] for kind in KINDS)
         units = []
         for unit in step.units():
             if not selection.covers(step, unit) or not step.vouched(unit):
                 continue
             if other_version:
-                outcomes[unit] = advice(proposal, other_version)
-            elif (state := proposal.own_state(answers, unit)) is not FRESH:
+                outcomes[unit] = advice(amendment, other_version)
+            elif (state := amendment.own_state(answers, unit)) is not FRESH:
                 outcomes[unit] = f"its answers are {state.kind}: {state.why}"
             else:
                 outcomes[unit] = None
                 units.append(unit)
-        remake(proposal, step, units, progress)
+        amendment.remake(step, units)
     return outcomes
 
 

@@ -17,15 +17,11 @@ def release_terms() -> dict[str, Any]:
 
 def built_terms(graph: Graph) -> dict[str, Any]:
     """What this release and machine work with, and what they have made of train."""
-    tasks = {
-        name: TaskTerms(get_task(name).version, scorecard.RULES_VERSION)
-        for name in graph.stored_season.season.tasks
-    }
-    keys = [
-        artifact_key(step.name, unit) for step in graph.steps.values() if step.frozen for unit in step.units()
-    ]
+    tasks = map(get_task, graph.stored_season.season.tasks)
+    frozen = (step for step in graph.steps.values() if step.frozen)
+    keys = [artifact_key(step.name, unit) for step in frozen for unit in step.units()]
     return release_terms() | {
-        "tasks": {name: terms._asdict() for name, terms in tasks.items()},
+        "tasks": {task.name: TaskTerms(task.version, scorecard.RULES_VERSION)._asdict() for task in tasks},
         "runtime": runtime_terms(),
         "contents": {key: graph.content(key) for key in keys},
     }

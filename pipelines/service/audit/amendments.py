@@ -1,14 +1,14 @@
 """Checks of the ledger's time and its terms, and that no result changed but by an amendment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from assets.evaluation.results import KINDS, result_key, result_window, vouches
+from assets.engine.context import Context
+from assets.evaluation.results import KINDS, result_key, result_window, verdict_change, vouches
 from assets.markets.listing import timing
-from pipelines.service.amendments.verdict_changes import verdict_change
 from pipelines.service.audit.findings import Findings
-from pipelines.service.audit.ledger import Stored, row_name
+from pipelines.service.audit.ledger import row_name
 from sigmabench.home import StoredSeason
 from sigmabench.records.events import Amended, EvaluationScored, FinalDeclared, RunDisqualified, WindowClosed
 from sigmabench.records.hashing import hash_value
@@ -33,14 +33,12 @@ def _report(found: Findings, record: SeasonRecord, event: Event, problem: str) -
         found.notes.append(f"{row_name(event.seq)} {problem}, which σ-Bench {FIRST_RELEASE} allowed")
 
 
-def check_time(
-    found: Findings, stored_season: StoredSeason, record: SeasonRecord, events: Sequence[Event]
-) -> None:
-    for before, event in pairwise(events):
+def check_time(found: Findings, stored_season: StoredSeason, record: SeasonRecord) -> None:
+    for before, event in pairwise(found.events):
         if event.ts < before.ts:
             _report(found, record, event, "is dated earlier than the row before it")
     so_far = SeasonRecord(())
-    for event in events:
+    for event in found.events:
         if not event.run:
             so_far.apply(event)
         elif event.kind == FinalDeclared.kind:
@@ -61,15 +59,9 @@ def _rescorings(record: SeasonRecord) -> Iterator[tuple[Run, Event, Event]]:
                 last[name] = event
 
 
-def check_amendments(
-    found: Findings,
-    stored_season: StoredSeason,
-    record: SeasonRecord,
-    events: Sequence[Event],
-    stored: Stored,
-    head: int | None,
-) -> None:
+def check_amendments(found: Findings, context: Context, head: int | None) -> None:
     """`head` is the last row that a published hash vouches for."""
+    record, events = context.record, found.events
     for terms in record.all_terms:
         if hash_value(terms.values) != terms.digest:
             found.fault(f"digest {terms.digest}", "is not the hash of the terms that the ledger holds")
@@ -83,13 +75,15 @@ def check_amendments(
         name, number = entry.evaluation, entry.amendment
         if result_window(run, name) in found.sealed:
             continue
-        was, now = (_version(stored_season, stored, run, row, "scorecard") for row in (before, event))
+        versions = {
+            kind: [_version(found, context.stored_season, run, row, kind) for row in (before, event)]
+            for kind in KINDS
+        }
+        was, now = versions["scorecard"]
         if number in changes:
             change = now is not None and verdict_change(run, name, was, now)
             changes[number] += [change] if change else []
-        elif event.seq > closed and any(
-            _differs(stored_season, stored, run, before, event, kind) for kind in KINDS
-        ):
+        elif event.seq > closed and any(_differ(*pair) for pair in versions.values()):
             _report(found, record, event, f"changes the result of {run.id}/{name} without an amendment")
     for event in events[closed:]:
         if isinstance(payload := event.payload, RunDisqualified):
@@ -111,16 +105,11 @@ def check_amendments(
         )
 
 
-def _version(stored_season: StoredSeason, stored: Stored, run: Run, row: Event, kind: str) -> Artifact | None:
+def _version(found: Findings, season: StoredSeason, run: Run, row: Event, kind: str) -> Artifact | None:
     entry = row.read(EvaluationScored)
-    versions = stored.get(result_key(run, entry.evaluation, kind), ())
-    return next(
-        (each for each in versions if vouches(stored_season, entry, kind, each.manifest.content)), None
-    )
+    versions = found.stored.get(result_key(run, entry.evaluation, kind), ())
+    return next((each for each in versions if vouches(season, entry, kind, each.manifest.content)), None)
 
 
-def _differs(
-    stored_season: StoredSeason, stored: Stored, run: Run, before: Event, event: Event, kind: str
-) -> bool:
-    was, now = (_version(stored_season, stored, run, row, kind) for row in (before, event))
+def _differ(was: Artifact | None, now: Artifact | None) -> bool:
     return was is None or now is None or was.manifest.content != now.manifest.content

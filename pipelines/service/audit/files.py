@@ -9,9 +9,7 @@ from assets.engine.graph import Graph
 from assets.engine.step import Step, StepKind
 from assets.evaluation.pack import pack_folder
 from assets.markets.variant import Variant
-from pipelines.progress import Progress
 from pipelines.service.audit.findings import Findings
-from pipelines.service.audit.ledger import Stored
 from sigmabench.home import COMMITMENT, Home, StoredSeason, blinded
 from sigmabench.markets.faults import BadFile
 from sigmabench.records.files import UNFINISHED
@@ -48,18 +46,18 @@ def check_settings(
     return None
 
 
-def check_artifacts(found: Findings, root: Path, progress: Progress, title: str) -> dict[str, list[Artifact]]:
+def check_artifacts(found: Findings, root: Path, title: str) -> dict[str, list[Artifact]]:
     """Every artifact below `root`, by key, with its versions. One with damage has none."""
     folders = sorted({path.parent for path in _files(root)} - {root})
     stored: dict[str, list[Artifact]] = {}
-    with progress.stage(title, len(folders)):
+    with found.progress.stage(title, len(folders)):
         for folder in folders:
             key, before = folder.relative_to(root).as_posix(), len(found.faults)
             versions: list[Artifact] = []
             with found.checking(folder):
                 versions = _check_folder(found, folder, key)
             stored[key] = versions if len(found.faults) == before else []
-            progress.advance()
+            found.progress.advance()
     return stored
 
 
@@ -72,9 +70,8 @@ def _files(folder: Path, pattern: str = "**/*") -> Iterator[Path]:
 def _check_folder(found: Findings, folder: Path, key: str) -> list[Artifact]:
     present = set(_files(folder, "*"))
     count = sum(path.match(EARLIER) for path in present)
-    manifests = [folder / EARLIER.replace("*", str(number + 1)) for number in range(count)] + [
-        folder / MANIFEST
-    ]
+    manifests = [folder / EARLIER.replace("*", str(number + 1)) for number in range(count)]
+    manifests.append(folder / MANIFEST)
     versions = [version for path in manifests if (version := _check_manifest(found, path, key)) is not None]
     altered = {path for version in versions for path in version.altered()}
     named = {version.path(name) for version in versions for name in version}
@@ -98,8 +95,9 @@ def _check_manifest(found: Findings, path: Path, key: str) -> Artifact | None:
     return None
 
 
-def check_lineage(found: Findings, root: Path, stored: Stored) -> None:
+def check_lineage(found: Findings, root: Path) -> None:
     """What each artifact says that it read is what is stored."""
+    stored = found.stored
     for key, versions in stored.items():
         for name, content in versions[-1].manifest.artifacts_read.items() if versions else ():
             if stored.get(name) == []:
@@ -109,9 +107,8 @@ def check_lineage(found: Findings, root: Path, stored: Stored) -> None:
             if name not in stored:
                 found.fault(root / name, f"is missing, and {reader} read it")
             elif content not in _valid_contents(found.steps.get(name.step), stored[name]):
-                found.fault(
-                    root / name, f"is not what {reader} read: forged, or corrected and not built since"
-                )
+                problem = f"is not what {reader} read: forged, or corrected and not built since"
+                found.fault(root / name, problem)
 
 
 def _valid_contents(step: Step | None, versions: Sequence[Artifact]) -> set[str]:
@@ -120,17 +117,14 @@ def _valid_contents(step: Step | None, versions: Sequence[Artifact]) -> set[str]
     return {version.manifest.content for version in valid}
 
 
-def check_packs(
-    found: Findings, folder: Path, variants: list[Variant], stored: Stored, progress: Progress
-) -> None:
+def check_packs(found: Findings, folder: Path, variants: list[Variant]) -> None:
     for variant in variants:
-        if (built := stored.get(variant.name("public_pack"))) and not (
-            expected := pack_folder(variant, built[-1])
-        ).is_dir():
+        built = found.stored.get(variant.name("public_pack"))
+        if built and not (expected := pack_folder(variant, built[-1])).is_dir():
             found.fault(expected, "is missing")
     for root in sorted(folder.glob("packs/[!.]*")):
         found.checked["packs"] += 1
-        inside = check_artifacts(found, root, progress, "hashing the pack")
+        inside = check_artifacts(found, root, "hashing the pack")
         for stray in sorted(set(_files(root, "*")) - {root / INDEX}):
             found.fault(stray, "does not belong in the pack")
         with found.checking(path := root / INDEX):
@@ -148,14 +142,12 @@ def check_packs(
                     found.fault(root / key, "is not what the pack's index names")
 
 
-def check_vendor_files(
-    found: Findings, graph: Graph, variant: Variant, base: Path, stored: Stored, scratch: Path
-) -> bool:
+def check_vendor_files(found: Findings, graph: Graph, variant: Variant, base: Path, scratch: Path) -> bool:
     """Hash the world's vendor files anew, and say whether all are there and intact."""
     listed: dict[str, str] = {}
     readings: dict[str, str] = {}
     for step in graph.market.steps(graph, variant):
-        if step.listing and (versions := stored.get(step.name)):
+        if step.listing and (versions := found.stored.get(step.name)):
             listed |= graph.record.files.get(step.name) or versions[-1]["files"]
             readings |= versions[-1].manifest.inputs
     before, present = len(found.faults), {name for name in listed if (base / name).exists()}
@@ -166,11 +158,11 @@ def check_vendor_files(
         )
     if not present:
         return not absent
-    surveyed = {}
+    surveyed, survey = {}, variant.name("survey")
     with found.checking(base):
         try:
             # The home's own survey goes by file times, so a new one is made.
-            variant.files = variant.survey(base, scratch / variant.name("survey"))
+            variant.files = variant.survey(base, scratch / survey)
             surveyed = {file.name: file for file in variant.files}
         except BadFile as error:
             found.fault("vendor files", error.without_values)
@@ -181,9 +173,7 @@ def check_vendor_files(
                 found.fault(path, "is not the vendor file that was entered")
             elif name in surveyed and surveyed[name].fingerprint != readings.get(f"reading:{name}"):
                 found.fault(path, "would be read differently now: a sidecar file in its folder has changed")
-    _check_survey(
-        found, variant.stored_season.folder / variant.name("survey"), scratch / variant.name("survey")
-    )
+    _check_survey(found, variant.stored_season.folder / survey, scratch / survey)
     return not absent and len(found.faults) == before
 
 

@@ -1,20 +1,28 @@
-"""What an audit has found so far."""
+"""What an audit has read and found so far."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from assets.engine.step import Step
+from pipelines.progress import SILENT, Progress
 from sigmabench.records.ids import ArtifactKey
+from sigmabench.records.ledger import Event
 from sigmabench.records.state import HIDDEN_WINDOWS
+from sigmabench.records.store import Artifact
 
 
 @dataclass
 class Findings:
     root: Path
+    progress: Progress = SILENT
+    events: Sequence[Event] = ()
+    """The season's rows of the ledger, intact or not."""
+    stored: Mapping[str, Sequence[Artifact]] = field(default_factory=dict)
+    """The kept versions of each of the season's artifacts, oldest first. One with damage has none."""
     sealed: set[str] = field(default_factory=lambda: set(HIDDEN_WINDOWS))
     """Until an intact ledger says otherwise, all hidden windows are."""
     steps: Mapping[str, Step] = field(default_factory=dict)
@@ -26,11 +34,10 @@ class Findings:
     amendments: list[dict[str, Any]] = field(default_factory=list)
     checked: Counter[str] = field(default_factory=Counter)
 
-    def name(self, path: Path) -> str:
-        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
-
     def fault(self, what: Path | str, problem: str) -> None:
-        fault = {"what": self.name(what) if isinstance(what, Path) else what, "problem": problem}
+        if isinstance(what, Path) and what.is_relative_to(self.root):
+            what = what.relative_to(self.root)
+        fault = {"what": str(what), "problem": problem}
         if fault not in self.faults:
             self.faults.append(fault)
 

@@ -1,7 +1,8 @@
 """Checks of the ledger's chain, and of all that its rows vouch for."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from assets.engine.step import StepKind
 from assets.evaluation.results import KINDS, result_key, vouches
@@ -13,11 +14,7 @@ from sigmabench.records.heads import Head
 from sigmabench.records.ids import ArtifactKey, artifact_key
 from sigmabench.records.ledger import GENESIS, Event
 from sigmabench.records.state import SeasonRecord
-from sigmabench.records.store import Artifact
 from sigmabench.season.model import Derived
-
-Stored = Mapping[str, Sequence[Artifact]]
-"""The kept versions of each artifact, oldest first. Those with damage have none."""
 
 
 def row_name(seq: object) -> str:
@@ -36,9 +33,8 @@ def check_chain(found: Findings, events: Sequence[Event]) -> SeasonRecord | None
             if own != event.hash:
                 found.fault(row_name(event.seq), "has been edited: it does not match its hash")
             elif event.seq == expected and event.previous not in links:
-                found.fault(
-                    row_name(event.seq - 1), f"has been rewritten: row {event.seq} follows another row"
-                )
+                problem = f"has been rewritten: row {event.seq} follows another row"
+                found.fault(row_name(event.seq - 1), problem)
             links = {own, event.hash}
     found.checked["ledger rows"] = len(events)
     if len(found.faults) == before:
@@ -48,13 +44,10 @@ def check_chain(found: Findings, events: Sequence[Event]) -> SeasonRecord | None
 
 
 def check_published(
-    found: Findings,
-    events: Sequence[Event],
-    record: SeasonRecord | None,
-    digests: Sequence[str],
-    heads: Sequence[str],
+    found: Findings, record: SeasonRecord | None, digests: Sequence[str], heads: Sequence[str]
 ) -> int | None:
     """Returns the last row that a given hash vouches for."""
+    events = found.events
     rows = {event.hash: event.seq for event in events}
     known = {terms.digest for terms in record.all_terms} if record else set()
     for given in dict.fromkeys((*heads, *digests)):
@@ -81,8 +74,8 @@ def check_published(
     return max(pinned)
 
 
-def check_seen_head(found: Findings, events: Sequence[Event], seen: Head | None) -> None:
-    if seen and not any((event.seq, event.hash) == seen for event in events):
+def check_seen_head(found: Findings, seen: Head | None) -> None:
+    if seen and not any((event.seq, event.hash) == seen for event in found.events):
         found.fault(row_name(seen.seq), "is missing or rewritten: the season's folder has seen another")
 
 
@@ -103,29 +96,25 @@ def check_origin(found: Findings, home: Home, derived: Derived) -> None:
             found.fault(what, "had released nothing at the row at which this season was derived")
 
 
-def check_freeze(found: Findings, stored_season: StoredSeason, record: SeasonRecord, stored: Stored) -> None:
+def check_freeze(found: Findings, root: Path, record: SeasonRecord) -> None:
     if not record.terms:
-        found.not_checked(
-            "a draft's files against the ledger",
-            "the season is a draft: the ledger does not vouch for its files yet",
-        )
+        why = "the season is a draft: the ledger does not vouch for its files yet"
+        found.not_checked("a draft's files against the ledger", why)
         return
-    terms = record.terms.values
-    for key, content in terms["contents"].items():
+    stored = found.stored
+    for key, content in record.terms.values["contents"].items():
         if key not in stored:
-            found.fault(stored_season.store.root / key, "is frozen, and is missing")
+            found.fault(root / key, "is frozen, and is missing")
         elif stored[key] and stored[key][-1].manifest.content != content:
-            found.fault(stored_season.store.root / key, "is not what was frozen")
+            found.fault(root / key, "is not what was frozen")
     for listing, files in record.files.items():
         if listing not in stored or (stored[listing] and stored[listing][-1]["files"] != files):
-            found.fault(
-                stored_season.store.root / listing, "does not list the vendor files that the ledger entered"
-            )
+            found.fault(root / listing, "does not list the vendor files that the ledger entered")
 
 
-def check_bundles(found: Findings, stored_season: StoredSeason, events: Sequence[Event]) -> None:
-    for digest in sorted({digest for event in events if (digest := event.data.get("bundle"))}):
-        folder = stored_season.home.bundles / digest
+def check_bundles(found: Findings, home: Home) -> None:
+    for digest in sorted({digest for event in found.events if (digest := event.data.get("bundle"))}):
+        folder = home.bundles / digest
         found.checked["bundles"] += 1
         with found.checking(folder):
             if not folder.is_dir():
@@ -134,7 +123,7 @@ def check_bundles(found: Findings, stored_season: StoredSeason, events: Sequence
                 found.fault(folder, "does not match its digest: a file was changed, added or removed")
 
 
-def check_results(found: Findings, stored_season: StoredSeason, record: SeasonRecord, stored: Stored) -> None:
+def check_results(found: Findings, stored_season: StoredSeason, record: SeasonRecord) -> None:
     """Every stored result is in the ledger, and every result in the ledger is stored."""
     entered: dict[str, list[EvaluationScored]] = defaultdict(list)
     bundles: dict[str, str] = {}
@@ -147,9 +136,9 @@ def check_results(found: Findings, stored_season: StoredSeason, record: SeasonRe
             bundles[artifact_key(f"{run.task}_bundles", evaluation.id)] = evaluation.bundle
             under_way.add(result_key(run, evaluation.name, "answers"))
 
-    for key in sorted(entered.keys() - stored.keys()):
+    for key in sorted(entered.keys() - found.stored.keys()):
         found.fault(stored_season.store.root / key, "is in the ledger, and is missing")
-    for key, versions in stored.items():
+    for key, versions in found.stored.items():
         folder = stored_season.store.root / key
         if (step := found.steps.get(ArtifactKey(key).step)) is None:
             found.fault(folder, "belongs to no step of the season")
@@ -160,18 +149,15 @@ def check_results(found: Findings, stored_season: StoredSeason, record: SeasonRe
         if kind not in KINDS or not versions:
             continue
         if key in entered:
-            _check_versions(found, stored_season, kind, entered[key], versions)
+            _check_versions(found, stored_season, key, kind, entered[key])
         elif key not in under_way:
             found.fault(folder, "has no row in the ledger: it was deleted, or scoring was cut short")
 
 
 def _check_versions(
-    found: Findings,
-    stored_season: StoredSeason,
-    kind: str,
-    entries: Sequence[EvaluationScored],
-    versions: Sequence[Artifact],
+    found: Findings, stored_season: StoredSeason, key: str, kind: str, entries: Sequence[EvaluationScored]
 ) -> None:
+    versions = found.stored[key]
     named = [
         [vouches(stored_season, entry, kind, version.manifest.content) for version in versions]
         for entry in entries

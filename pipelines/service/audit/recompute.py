@@ -13,9 +13,7 @@ from polars.testing import assert_frame_equal
 from assets.engine.graph import Graph
 from assets.engine.step import Made, Reader, Step
 from assets.engine.versions import changed_version
-from pipelines.progress import Progress
 from pipelines.service.audit.findings import Findings
-from pipelines.service.audit.ledger import Stored
 from sigmabench.markets.findings import CHECKS_VERSION
 from sigmabench.records.ids import artifact_key
 from sigmabench.records.state import SeasonRecord
@@ -40,9 +38,9 @@ def same(made: Any, kept: Any) -> bool:
         return made.keys() == kept.keys() and all(same(made[name], kept[name]) for name in made)
     if isinstance(made, list):
         return len(made) == len(kept) and all(map(same, made, kept))
-    return (
-        math.isclose(made, kept, rel_tol=RELATIVE, abs_tol=ABSOLUTE) if type(made) is float else made == kept
-    )
+    if type(made) is float:
+        return math.isclose(made, kept, rel_tol=RELATIVE, abs_tol=ABSOLUTE)
+    return made == kept
 
 
 def as_stored(part: Any) -> Any:
@@ -51,31 +49,24 @@ def as_stored(part: Any) -> Any:
     return part if isinstance(part, pl.DataFrame) else json.loads(json.dumps(part))
 
 
-def recompute(
-    found: Findings, graph: Graph, steps: list[Step], stored: Stored, progress: Progress, title: str
-) -> None:
+def recompute(found: Findings, graph: Graph, steps: list[Step], title: str) -> None:
     """An artifact that has damage, or damage behind it, has been named already and is passed over."""
     work = [
-        (
-            step,
-            {u: versions[-1] for u in step.units() if (versions := stored.get(artifact_key(step.name, u)))},
-        )
+        (step, unit, versions[-1])
         for step in steps
+        for unit in step.units()
+        if (versions := found.stored.get(artifact_key(step.name, unit)))
     ]
-    with (
-        progress.stage(title, sum(len(units) for _, units in work)),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        for step, units in work:
-            for unit, kept in units.items():
-                sound_inputs = all(stored.get(key) for key in kept.manifest.artifacts_read)
-                if not _is_of_other_release(found, graph, step, kept) and sound_inputs:
-                    with found.checking(kept.folder):
-                        reader = Reader(graph.stored_season.store, (step.name, *step.deps))
-                        [made] = step.make({unit: reader})
-                        _compare(found, _as_noted_then(graph, step, made, kept), reader.inputs, kept)
-                        found.checked[title] += 1
-                progress.advance(step.name)
+    with found.progress.stage(title, len(work)), warnings.catch_warnings(action="ignore"):
+        for step, unit, kept in work:
+            sound_inputs = all(found.stored.get(key) for key in kept.manifest.artifacts_read)
+            if not _is_of_other_release(found, graph, step, kept) and sound_inputs:
+                with found.checking(kept.folder):
+                    reader = Reader(graph.stored_season.store, (step.name, *step.deps))
+                    [made] = step.make({unit: reader})
+                    _compare(found, _as_noted_then(graph, step, made, kept), reader.inputs, kept)
+                    found.checked[title] += 1
+            found.progress.advance(step.name)
 
 
 def _is_of_other_release(found: Findings, graph: Graph, step: Step, kept: Artifact) -> bool:
@@ -125,22 +116,21 @@ def _compare(found: Findings, made: Made, read: Mapping[str, str], kept: Artifac
         found.fault(kept.folder, f"differs{where} when it is computed again")
 
 
-def check_leaderboard(found: Findings, graph: Graph, stored: Stored, progress: Progress) -> None:
+def check_leaderboard(found: Findings, graph: Graph) -> None:
     """The stored leaderboard follows from the ledger as it was then. Later rows only make it stale."""
-    if not stored.get("leaderboard"):
+    if not found.stored.get("leaderboard"):
         return
-    step, kept = graph.steps["leaderboard"], stored["leaderboard"][-1]
-    events, now = graph.stored_season.home.ledger.events(graph.stored_season.name), graph.record
+    step, kept = graph.steps["leaderboard"], found.stored["leaderboard"][-1]
+    events, now = found.events, graph.record
     try:
         for length in range(len(events), 0, -1):
             graph.record = SeasonRecord(events[:length])
             if not graph.record.released:
                 break
             if step.external_inputs("")["ledger:results"] == kept.manifest.inputs.get("ledger:results"):
-                recompute(found, graph, [step], stored, progress, "leaderboards recomputed")
+                recompute(found, graph, [step], "leaderboards recomputed")
                 return
     finally:
         graph.record = now
-    found.fault(
-        kept.folder, f"was made from rows that the ledger lacks: row {len(events) + 1} may have been deleted"
-    )
+    problem = f"was made from rows that the ledger lacks: row {len(events) + 1} may have been deleted"
+    found.fault(kept.folder, problem)

@@ -27,9 +27,7 @@ def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
     """A run's events among the season's, as far as the seal allows."""
     stored_season = ReadOnlyHome(root).season_of(run_id)
     context = Context(stored_season, run_id)
-    events = context.disclosure.events(
-        stored_season.home.ledger.events(stored_season.name, context.record.run(run_id).id)
-    )
+    events = stored_season.home.ledger.events(stored_season.name, context.record.run(run_id).id)
     return [
         {
             "seq": event.seq,
@@ -40,7 +38,7 @@ def run_timeline(root: Path, run_id: str) -> list[dict[str, Any]]:
             "data": {name: value for name, value in event.data.items() if name not in _LONG_FIELDS},
             "hash": event.hash,
         }
-        for event in events
+        for event in context.disclosure.events(events)
     ]
 
 
@@ -87,9 +85,8 @@ def _difference(graph: Graph, run: Run, evaluation: Evaluation) -> str | None:
     reader = Reader(stored_season.store, graph.steps[key.step].deps)
     result, answers = replay_stored(graph, run, evaluation.name, reader, pack_folder(variant, pack))
     if result.failure or "failure" in kept:
-        was, now = (
-            failure["code"] if failure else "completed" for failure in (kept.get("failure"), result.failure)
-        )
+        failures = kept.get("failure"), result.failure
+        was, now = (failure["code"] if failure else "completed" for failure in failures)
         difference = None if kept.get("failure") == result.failure else f"it ended as {was}, and now as {now}"
     else:
         difference = _differing_rows(kept["answers"], answers)
@@ -102,6 +99,4 @@ def _differing_rows(kept: pl.DataFrame, made: pl.DataFrame) -> str | None:
         return f"{len(kept):,} answers are stored, and the replay gave {len(made):,}"
     differs = pl.DataFrame([kept[name].ne_missing(made[name]) for name in kept.columns])
     rows = differs.select(pl.any_horizontal(pl.all())).to_series().arg_true().to_list() if kept.width else []
-    return (
-        f"{len(rows):,} of {len(kept):,} answers differ, from number {rows[0] + 1} on" if len(rows) else None
-    )
+    return f"{len(rows):,} of {len(kept):,} answers differ, from number {rows[0] + 1} on" if rows else None

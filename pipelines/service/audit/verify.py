@@ -14,7 +14,6 @@ from pipelines.service.audit.agents import check_agent_jobs
 from pipelines.service.audit.amendments import check_amendments, check_time
 from pipelines.service.audit.findings import Findings
 from pipelines.service.audit.home import LEDGER, DamagedLedger, ReadOnlyHome
-from pipelines.service.audit.ledger import Stored
 from pipelines.service.audit.recompute import check_leaderboard, recompute
 from scoring.calibration.results import calibration_store
 from sigmabench.disclosure import NOBODY, Disclosure
@@ -33,18 +32,18 @@ def verify_season(
     progress: Progress = SILENT,
 ) -> dict[str, Any]:
     digests, heads = [*map(_hash, digests)], [*map(_hash, heads)]
-    home, found = ReadOnlyHome(root), Findings(root)
+    home, found = ReadOnlyHome(root), Findings(root, progress)
     name, season_file = _locate(home, given)
-    events, record, head = [], None, None
+    record, head = None, None
     seen = Heads(root / "seasons").seen(name)
     try:
-        events = home.ledger.events(name)
+        found.events = home.ledger.events(name)
     except DamagedLedger as error:
         found.fault(LEDGER, str(error))
     else:
-        record = ledger.check_chain(found, events)
-        head = ledger.check_published(found, events, record, digests, heads)
-        ledger.check_seen_head(found, events, seen if record else None)
+        record = ledger.check_chain(found, found.events)
+        head = ledger.check_published(found, record, digests, heads)
+        ledger.check_seen_head(found, seen if record else None)
     if record:
         found.sealed = {name for name in found.sealed if not Disclosure(record, NOBODY).window(name)}
 
@@ -53,22 +52,20 @@ def verify_season(
     with found.checking(home.folder(name)):
         found.steps = graph.steps if graph else {}
     artifacts = home.folder(name) / "artifacts"
-    stored = files.check_artifacts(found, artifacts, progress, "hashing artifacts")
-    found.checked["artifacts"] = len(stored)
-    files.check_lineage(found, artifacts, stored)
-    files.check_artifacts(found, calibration_store(root).root, progress, "hashing calibration")
-    files.check_packs(found, home.folder(name), graph.variants if graph else [], stored, progress)
+    found.stored = files.check_artifacts(found, artifacts, "hashing artifacts")
+    found.checked["artifacts"] = len(found.stored)
+    files.check_lineage(found, artifacts)
+    files.check_artifacts(found, calibration_store(root).root, "hashing calibration")
+    files.check_packs(found, home.folder(name), graph.variants if graph else [])
     if graph:
         with found.checking(home.folder(name)), tempfile.TemporaryDirectory() as scratch:
+            _check_against_ledger(found, graph, head)
             base = (season_file or graph.stored_season.path).parent
-            check_time(found, graph.stored_season, graph.record, events)
-            check_amendments(found, graph.stored_season, graph.record, events, stored, head)
-            _check_against_ledger(found, graph, stored, base, Path(scratch), rebuild, progress)
+            intact = [files.check_vendor_files(found, graph, v, base, Path(scratch)) for v in graph.variants]
+            _make_again(found, graph, rebuild=rebuild, has_vendor_files=all(intact))
     else:
-        found.not_checked(
-            "results, bundles and vendor files",
-            "the other checks need an intact ledger, season.json and secret, and were not made",
-        )
+        why = "the other checks need an intact ledger, season.json and secret, and were not made"
+        found.not_checked("results, bundles and vendor files", why)
     return {
         "season": name,
         "verified": not found.faults,
@@ -101,36 +98,30 @@ def _locate(home: ReadOnlyHome, given: str) -> tuple[str, Path | None]:
     return name, path.resolve()
 
 
-def _check_against_ledger(
-    found: Findings,
-    graph: Graph,
-    stored: Stored,
-    base: Path,
-    scratch: Path,
-    rebuild: bool,
-    progress: Progress,
-) -> None:
+def _check_against_ledger(found: Findings, graph: Graph, head: int | None) -> None:
     stored_season, record = graph.stored_season, graph.record
-    ledger.check_freeze(found, stored_season, record, stored)
+    check_time(found, stored_season, record)
+    check_amendments(found, graph, head)
+    ledger.check_freeze(found, stored_season.store.root, record)
     if origin := stored_season.season.derived:
         ledger.check_origin(found, stored_season.home, origin)
-    ledger.check_bundles(found, stored_season, stored_season.home.ledger.events(stored_season.name))
-    ledger.check_results(found, stored_season, record, stored)
+    ledger.check_bundles(found, stored_season.home)
+    ledger.check_results(found, stored_season, record)
     check_agent_jobs(found, stored_season, record)
-    whole = [files.check_vendor_files(found, graph, w, base, stored, scratch) for w in graph.variants]
+
+
+def _make_again(found: Findings, graph: Graph, *, rebuild: bool, has_vendor_files: bool) -> None:
     steps = list(graph.steps.values())
     if rebuild:
         listings = {step.name for step in steps if step.listing}
         derived = [step for step in steps if step.stage != "runs" and step.name not in listings]
-        if not all(whole):
+        if not has_vendor_files:
             derived = [step for step in derived if not listings & set(step.deps)]
-            found.not_checked(
-                "what is read from vendor files",
-                "without all vendor files intact, what is read from them was not rebuilt",
-            )
-        recompute(found, graph, derived, stored, progress, "artifacts rebuilt")
+            why = "without all vendor files intact, what is read from them was not rebuilt"
+            found.not_checked("what is read from vendor files", why)
+        recompute(found, graph, derived, "artifacts rebuilt")
     else:
         found.unchecked.append("whether tapes, fits and baselines follow from the vendor files (--rebuild)")
     scorecards = [step for step in steps if step.kind is StepKind.SCORECARD]
-    recompute(found, graph, scorecards, stored, progress, "scorecards recomputed")
-    check_leaderboard(found, graph, stored, progress)
+    recompute(found, graph, scorecards, "scorecards recomputed")
+    check_leaderboard(found, graph)

@@ -14,8 +14,8 @@ from pipelines.service.accounts.pairing import Pairings
 from pipelines.service.accounts.signing_in import PasswordChecks
 from pipelines.service.hosting.quotas import Quotas
 from pipelines.service.hosting.rates import Rate, Slots
-from pipelines.service.hosting.released_pages import ReleasedPages
 from pipelines.service.hosting.waiting_line import WaitingLine
+from pipelines.service.views.pages import ReleasedPages
 from sandbox.slots import FREE_CHECKS
 from sigmabench.home import Home
 

@@ -1,7 +1,9 @@
 """Making a chosen part of what is missing or stale. Nothing fresh is touched, and nothing is charged."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -9,14 +11,15 @@ from typing import Any, NamedTuple
 from assets.engine.graph import Graph
 from assets.engine.state import State
 from assets.engine.step import Step, StepKind
+from assets.evaluation.pack import intact_pack
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments.entering import finish_amendment
 from pipelines.service.runs.lifecycle import resume_run
 from pipelines.service.seasons.building import build, evaluate_runs
-from pipelines.service.seasons.damage import HashingGraph, mend_earlier_packs, set_aside_altered
-from sigmabench.errors import BadInput
+from sigmabench.errors import BadInput, Damaged
 from sigmabench.home import StoredSeason
 from sigmabench.records.ids import EvaluationId, artifact_key, partition_of
+from sigmabench.records.store import Artifact, Store
 from sigmabench.registry import task_name
 
 
@@ -69,10 +72,7 @@ def plan(graph: Graph, selection: Selection) -> list[Item]:
     for key, item in reversed(items.items()):
         if key in chosen:
             stored = graph.find(key)
-            chosen |= {
-                *graph.needs(item.step, item.unit),
-                *(stored.manifest.inputs if stored is not None else ()),
-            }
+            chosen.update(graph.needs(item.step, item.unit), () if stored is None else stored.manifest.inputs)
     # An evaluation goes on to its scorecard, and results to the leaderboard.
     evaluations = {i.unit for key, i in items.items() if key in chosen and i.step.partitioned_by == "run"}
     return [
@@ -116,15 +116,15 @@ def backfill(
         finish_amendment(stored_season)
         graph.forget()
         if by_hash:
-            set_aside_altered(graph)
-    items = plan(HashingGraph(stored_season) if by_hash and dry_run else graph, selection)
+            _set_aside_altered(graph)
+    items = plan(_HashingGraph(stored_season) if by_hash and dry_run else graph, selection)
     if not dry_run:
         for run in {EvaluationId(item.unit).run for item in items if item.fault == "platform"}:
             resume_run(stored_season, run)
         graph.forget()
         _make(graph, items, progress)
         graph.forget()
-        mend_earlier_packs(graph)
+        _mend_earlier_packs(graph)
     states = graph.states()
     return {
         "season": stored_season.name,
@@ -166,3 +166,32 @@ def _make_sessions(graph: Graph, step: Step, sessions: set[str], progress: Progr
         for wanted, days in groupby(step.units(), sessions.__contains__):
             if wanted:
                 launch(graph, [step], list(days), on_made=lambda _: progress.advance())
+
+
+class _HashingGraph(Graph):
+    """Finds damage that leaves a file's size alone. That takes hashing, so only a backfill looks for it."""
+
+    def is_intact(self, artifact: Artifact) -> bool:
+        return self.remember(f"hashes of {artifact.manifest.key}", lambda: not artifact.altered())
+
+
+def _set_aside_altered(graph: Graph) -> None:
+    """Move each altered part to the season's folder `damaged`, so that every process sees it as missing."""
+    stored_season = graph.stored_season
+    packs = [Store(folder) for folder in stored_season.packs.glob("[!.]*")]
+    for store in (stored_season.store, *packs):
+        for artifact in map(store.find, store.keys()):
+            for path in [] if artifact is None else artifact.altered():
+                if path.exists():
+                    (folder := stored_season.folder / "damaged").mkdir(mode=0o700, exist_ok=True)
+                    path.rename(folder / f"{time.time_ns()}-{path.name}")
+    graph.forget()
+
+
+def _mend_earlier_packs(graph: Graph) -> None:
+    """Answers outlive the pack that they were given with, and its folder links the same train files."""
+    for variant in graph.variants:
+        for pack in graph.stored_season.store.versions(variant.name("public_pack"))[:-1]:
+            # What is lost for good is for the audit to name.
+            with suppress(Damaged):
+                intact_pack(graph, variant, pack)

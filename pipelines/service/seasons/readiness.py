@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from assets.engine.context import Context
 from assets.engine.graph import Graph
 from assets.markets.quality import Inspection, accepted, inspections
+from pipelines.service.reasons import stated
 from sigmabench.disclosure import NOBODY, Disclosure
 from sigmabench.errors import Refused
+from sigmabench.home import StoredSeason
 from sigmabench.markets.findings import Finding
+from sigmabench.records.events import QualityAccepted
 from sigmabench.registry import unpassable_tasks
 
 _MOST_NAMED = 3
@@ -65,13 +69,12 @@ class Readiness:
             "is frozen already" if self.frozen else "cannot be frozen" if self.blocked else "may be frozen"
         )
         blocks, warns = self._subjects("blocks"), self._subjects("warns")
-        return " ".join(
-            [
-                f"Season {self.season} {answer}.",
-                *([f"What blocks it: {blocks}."] if blocks else []),
-                *([f"{'Warnings' if self.frozen else 'What only warns'}: {warns}."] if warns else []),
-            ]
-        )
+        verdict = f"Season {self.season} {answer}."
+        if blocks:
+            verdict += f" What blocks it: {blocks}."
+        if warns:
+            verdict += f" {'Warnings' if self.frozen else 'What only warns'}: {warns}."
+        return verdict
 
     def _subjects(self, weight: str) -> str:
         return _first_few(list(dict.fromkeys(note.subject for note in self.notes if note.weight == weight)))
@@ -138,10 +141,8 @@ def _quality_notes(
         lost = inspection.window == "train" and inspection.optional
         yield Note("warns", what, f"{what}, and are frozen empty") if lost else Note("awaited", what, what)
     for each in found:
-        subject, details = (
-            f"{each.check} in {window}",
-            f"{each.check}: {_first_few(each.findings or [each.first])}",
-        )
+        subject = f"{each.check} in {window}"
+        details = f"{each.check}: {_first_few(each.findings or [each.first])}"
         if withheld:
             subject, details = f"the {window} data", "sealed"
         if each.severity == "error":
@@ -192,3 +193,15 @@ def _unpassable(graph: Graph) -> Iterator[Note]:
         else:
             remedy = "Change the window or the settings, or take the task out of [tasks]."
             yield Note("blocks", f"nobody can pass {name}", f"{sentence} {remedy}")
+
+
+def accept_quality(stored_season: StoredSeason, window: str, reason: str) -> dict[str, Any]:
+    """Go on with a window as it is, although it fails a check. Later faults still stop it."""
+    reason, context = stated(reason), Context(stored_season)
+    reports = [each.error_hash for each in inspections(context) if each.window == window and each.error_hash]
+    if not reports:
+        raise Refused(f"the {window} data of season {stored_season.name} has no quality errors to accept")
+    for report in reports:
+        blinded = stored_season.blind(report)
+        stored_season.append(QualityAccepted(window=window, report=blinded, reason=reason))
+    return {"season": stored_season.name, "window": window, "accepted": reason}

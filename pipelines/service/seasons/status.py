@@ -31,18 +31,15 @@ def season_status(graph: Graph) -> dict[str, Any]:
         asset["state"] in ("stale", "missing") and graph.steps[asset["asset"]].kind is not StepKind.BUNDLES
         for asset in assets
     )
-    command = (
-        ("season score" if record.state == "closed" else "season build")
-        if to_make
-        else _NEXT.get(record.state)
-    )
     ready = readiness(graph)
-    if ready.blocked and not to_make:
-        command = "season report"
+    if to_make:
+        command = "season score" if record.state == "closed" else "season build"
+    else:
+        command = "season report" if ready.blocked else _NEXT.get(record.state, "leaderboard")
     # New trials would be held, although nothing that is stored may be.
     causes = (changed_terms(graph, get_task(name)) for name in stored_season.season.tasks)
     changed = next(filter(None, causes), None)
-    following = f"sigmabench {command or 'leaderboard'} {stored_season.name}"
+    following = f"sigmabench {command} {stored_season.name}"
     held = [state for states in by_step.values() for state in states.values() if state.kind == "held"]
     # A season that is over may stay under its own release for good.
     is_over = all(get_task(name).final_window in record.released for name in stored_season.season.tasks)

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of, scorecards
-from pipelines.service.views.luck import measured_tasks
 from scoring.board_order import column_named, ranked_by, ties_in_order
+from scoring.calibration.results import measurements
 from scoring.leaderboard import BoardEntry, entry_of, leaderboard, sealed_row
-from scoring.luck import with_luck
+from scoring.luck import Measured, with_luck
 from scoring.model_names import uniform_model
 from sigmabench.disclosure import NOBODY
 from sigmabench.home import Home, StoredSeason
 from sigmabench.records.events import FinalDeclared
 from sigmabench.records.ledger import NO_RUNS
+from sigmabench.tasks.scorecard import RULES_VERSION
 from sigmabench.views.boards import BoardRow
 
 # Many who ask at the release wait for one ranking.
@@ -89,6 +90,18 @@ def _rank(context: Context) -> Ranking:
 def _public_ranking(root: Path, season: str, head: str) -> Ranking:
     """A rank depends on every run. Results change only with the ledger, so its head names the board."""
     return _rank(Context(Home(root, NOBODY).season(season)))
+
+
+def measured_tasks(context: Context) -> dict[str, Measured]:
+    """Only the tasks that were measured on the season's terms, under the rules that the task has in it."""
+    stored_season, terms = context.stored_season, context.record.terms
+    rules = {name: terms.task(name).rules if terms else RULES_VERSION for name in stored_season.season.tasks}
+    return {
+        name: Measured(measurement, version)
+        for version in set(rules.values())
+        for name, measurement in measurements(stored_season.home.root, stored_season.season, version).items()
+        if rules[name] == version
+    }
 
 
 def _with_luck(context: Context, rows: Iterable[BoardRow]) -> list[BoardRow]:

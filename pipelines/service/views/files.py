@@ -7,7 +7,7 @@ from functools import partial
 
 from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of
-from assets.evaluation.results import result_key, result_window
+from assets.evaluation.results import disclosed_card, result_window
 from pipelines.service.views.runs import feedback
 from sigmabench.records.state import FINAL, Run
 from sigmabench.records.store import Artifact
@@ -23,8 +23,7 @@ def result_files(context: Context, run: Run) -> dict[str, Callable[[], bytes]]:
         "trials.json": lambda: _json([feedback(run, trial) for trial in run.trials]),
     }
     for name in (run.claim["trial"], FINAL) if run.claim else ():
-        if name and run.evaluation(name).state == "scored" and context.disclosure.result(run, name):
-            card = context.stored_season.store.get(result_key(run, name, "scorecard"))
+        if name and (card := disclosed_card(context, run, name)) is not None:
             if "gains" in card:
                 files[f"{result_window(run, name)}-gains.csv"] = partial(_gains, run, card)
             for table in card.get("result_files", ()):

@@ -1,9 +1,13 @@
 """What the pages of results show, for the static site and for a server alike."""
 
+import threading
+from dataclasses import replace
+from typing import Any
+
 from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of
 from assets.evaluation.results import result_key
-from pipelines.service.views.luck import measured_tasks
+from pipelines.service.views.boards import measured_tasks
 from pipelines.service.views.viewer import Viewer
 from scoring.luck import Measured
 from scoring.pages.boards import SeasonPage, TaskPage
@@ -12,6 +16,7 @@ from scoring.pages.scorecard import ScorecardPage
 from sigmabench.disclosure import NOBODY
 from sigmabench.errors import NotFound
 from sigmabench.home import StoredSeason
+from sigmabench.records.ledger import NO_RUNS
 from sigmabench.records.state import FINAL
 from sigmabench.records.store import Artifact
 from sigmabench.registry import get_task
@@ -57,3 +62,26 @@ def run_plot(viewer: Viewer, run_id: str, name: str) -> str:
 
 def _final(context: Context, run_id: str) -> Artifact:
     return context.stored_season.store.get(result_key(context.record.run(run_id), FINAL, "scorecard"))
+
+
+class ReleasedPages:
+    """A released season's boards are the same for everyone and follow from every run, so they are kept."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Any, SeasonPage]] = {}
+        # Many who ask at the release wait for one ranking.
+        self._lock = threading.Lock()
+
+    def of(self, stored_season: StoredSeason) -> SeasonPage:
+        with stored_season.home.ledger.reading(stored_season.name) as chain:
+            head = chain and chain.newest(1)[0].hash
+        sources = head, measured_tasks(Context(stored_season, NO_RUNS))
+        with self._lock:
+            made_from, page = self._kept.get(stored_season.name, (None, None))
+            if page is None or made_from != sources:
+                page = season_page(stored_season)
+                if not all(task.released for task in page.tasks):
+                    # Whoever watched the ledger's head could time the finals that are still sealed.
+                    page = replace(page, digest=None, head=None)
+                self._kept[stored_season.name] = sources, page
+            return page

@@ -1,7 +1,7 @@
 """Runs and trials, as whoever opened the season may see them."""
 
 from assets.engine.context import Context
-from assets.evaluation.results import checked_card, result_key, rounded
+from assets.evaluation.results import disclosed_card, result_key, rounded
 from sigmabench.failures import explain
 from sigmabench.home import StoredSeason
 from sigmabench.records.state import FINAL, Evaluation, Run
@@ -74,11 +74,7 @@ def show_run(stored_season: StoredSeason, run_id: str) -> RunView:
 
 
 def _final_card(context: Context, run: Run) -> Artifact | None:
-    if not (run.final and run.final.state == "scored" and context.disclosure.result(run, FINAL)):
-        return None
-    return checked_card(
-        context, run, FINAL, context.stored_season.store.get(result_key(run, FINAL, "scorecard"))
-    )
+    return disclosed_card(context, run, FINAL) if run.final else None
 
 
 def _summary(context: Context, run: Run, final: Artifact | None) -> RunSummary:

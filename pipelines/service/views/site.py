@@ -6,7 +6,7 @@ from typing import Any
 from assets.engine.graph import Graph
 from pipelines.progress import SILENT, Progress
 from pipelines.service.agents.record import job_terms
-from pipelines.service.agents.transcripts import job_transcript
+from pipelines.service.agents.recorder import job_transcript
 from pipelines.service.seasons.lifecycle import hidden_windows
 from pipelines.service.seasons.readiness import readiness
 from pipelines.service.views.pages import page_of_card, season_page

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of
-from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.files import result_files
 from pipelines.service.views.runs import list_runs, show_run
 from sigmabench.disclosure import Principal
@@ -12,7 +11,6 @@ from sigmabench.errors import NotFound
 from sigmabench.home import Home, StoredSeason
 from sigmabench.records.state import Run
 from sigmabench.transcripts import Transcript
-from sigmabench.views.boards import BoardRow
 from sigmabench.views.runs import RunSummary, RunView
 from sigmabench.views.scorecards import Scorecard
 
@@ -60,7 +58,7 @@ class Viewer:
 
     def transcript(self, run_id: str) -> Transcript:
         """That of one's own run or, where the season publishes them, of any that is released."""
-        from pipelines.service.agents.transcripts import job_transcript
+        from pipelines.service.agents.recorder import job_transcript
 
         context = Context(stored_season := self._season_with(run_id), run_id)
         published = stored_season.season.publish_transcripts
@@ -70,19 +68,6 @@ class Viewer:
 
     def result_files(self, run_id: str) -> dict[str, Callable[[], bytes]]:
         return result_files(*self._among_attempts(self.season_of(run_id), run_id))
-
-    def leaderboard(
-        self,
-        season: str,
-        task: str | None = None,
-        track: str | None = None,
-        offset: int = 0,
-        limit: int | None = None,
-        *,
-        model: str | None = None,
-        sort: str | None = None,
-    ) -> list[BoardRow]:
-        return season_leaderboard(self.season(season), task, track, offset, limit, model=model, sort=sort)
 
     def _sees_season(self, name: str) -> bool:
         return self.principal.reaches(name) and self.home.disclosure(name).season()

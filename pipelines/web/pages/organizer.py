@@ -6,10 +6,11 @@ from starlette.responses import Response
 from pipelines.service.accounts.address import invitation_link
 from pipelines.service.accounts.seasons import public_seasons, season_limit, set_public
 from pipelines.service.hosting.overview import season_overviews
-from pipelines.service.hosting.principals import organizer_viewer
 from pipelines.service.runs.lifecycle import entrant_name
+from pipelines.service.views.viewer import Viewer
 from pipelines.web.routing import OpenTo, Routes
 from pipelines.web.visit import Visit
+from sigmabench.disclosure import Principal
 from sigmabench.errors import Refused
 
 routes = Routes(OpenTo.ORGANIZER)
@@ -22,7 +23,7 @@ _MOST_ROWS = 100
 def organizer_page(visit: Visit) -> Response:
     return visit.page(
         "organizer.html",
-        seasons=season_overviews(organizer_viewer(visit.home, visit.account.name)),
+        seasons=season_overviews(Viewer(visit.home, Principal("organizer", visit.account.name))),
         public=public_seasons(visit.home),
         line=visit.server.line.now(),
         most_rows=_MOST_ROWS,

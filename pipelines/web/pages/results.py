@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from pipelines.service.agents.record import job_terms
 from pipelines.service.views import pages
+from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.seasons import season_summary, task_summary
 from pipelines.web.downloads import attachment
 from pipelines.web.numbers import typed_count
@@ -72,11 +73,9 @@ def board_page(visit: Visit, season: str, task: str) -> Response:
     offset = (number - 1) * ROWS_A_PAGE
     if not stored_season.home.disclosure(season).window(summary["window"]):
         # One row more than is shown tells whether a page follows.
-        rows = (
-            visit.viewer.leaderboard(season, task, None, offset, ROWS_A_PAGE + 1)
-            if visit.may_enter(season)
-            else []
-        )
+        rows = []
+        if visit.may_enter(season):
+            rows = season_leaderboard(visit.viewer.season(season), task, None, offset, ROWS_A_PAGE + 1)
         return visit.page(
             "sealed.html",
             season=season_summary(stored_season),

@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
+from pipelines.service.hosting.entering import start_once
 from pipelines.service.hosting.packs import own_pack, pack_files
-from pipelines.service.hosting.starts import start_once
 from pipelines.service.views.seasons import season_summary, task_summary
 from pipelines.web.choosing import starter_main
 from pipelines.web.downloads import zipped

@@ -9,6 +9,10 @@ import sys
 import pytest
 
 from pipelines.service.runs import trials
+from pipelines.service.views.viewer import Viewer
+from sigmabench.disclosure import ORGANIZER
+from sigmabench.errors import Damaged
+from sigmabench.home import Home
 from sigmabench.pack import load_pack
 from sigmabench.records.events import AgentJobQueued, RunPaused
 from sigmabench.records.store import Store
@@ -251,3 +255,13 @@ def test_a_read_only_install_works_without_a_writable_home(tmp_path):
     assert done.returncode == 0, done.stderr
     (cache,) = tmp_path.glob("sigmabench-cache-*")
     assert cache.stat().st_mode & 0o077 == 0
+
+
+def test_no_result_file_comes_from_a_scorecard_that_the_ledger_does_not_hold(released):
+    viewer, store = Viewer(Home(released.home), ORGANIZER), released.stored_season.store
+    assert "test-gains.csv" in viewer.result_files("tiny-H1-1")
+    card = store.get(key := "H1_test_scorecard/tiny-H1-1/final")
+    forged = dict(card) | {"gains": card["gains"].with_columns(gain=1.0)}
+    store.put(key, forged, code=card.manifest.code, inputs=card.manifest.inputs)
+    with pytest.raises(Damaged):
+        viewer.result_files("tiny-H1-1")

@@ -12,8 +12,8 @@ from fastapi.testclient import TestClient
 
 from pipelines.api.routing import json_depth
 from pipelines.server import create_app
-from pipelines.service.hosting import starts
 from pipelines.service.hosting.quotas import Quotas
+from pipelines.service.runs import lifecycle
 from sigmabench.home import Home
 from tests.pipelines.api.serving import log_in, problem, serving, start, upload, zipped
 from tests.support.seasons import Bench, write_bundle
@@ -77,15 +77,15 @@ def test_nesting_is_measured_as_a_parser_would():
 def test_a_key_starts_one_run_even_across_a_crash(frozen, monkeypatch):
     client = TestClient(create_app(Home(frozen.home), Quotas()), "http://test/v1")
     client.headers["Authorization"] = f"Bearer {frozen('key', 'issue', 'ada')['key']}"
-    start_run = starts.start_run
+    start_run = lifecycle.start_run
 
     def post(key, asked=E1):
         return client.post("/runs", json=asked, headers={"Idempotency-Key": key})
 
     with monkeypatch.context() as patch:
-        patch.setattr(starts, "start_run", lambda *_: 1 / 0)
+        patch.setattr(lifecycle, "start_run", lambda *_: 1 / 0)
         problem(post("before"), 500)
-        patch.setattr(starts, "start_run", lambda *arguments: start_run(*arguments) and 1 / 0)
+        patch.setattr(lifecycle, "start_run", lambda *arguments: start_run(*arguments) and 1 / 0)
         problem(post("after"), 500)
     assert [post(key).json()["run"][-1] for key in ("after", "before", "after", "before")] == list("1212")
     problem(post("after", E1 | {"task": "H1"}), 409)

@@ -173,8 +173,8 @@ def test_every_edited_or_deleted_ledger_row_is_named(bench):
         edited = [[event._replace(**{name: value})] for name, value in edits.items()]
         rehashed = edited[0][0]._replace(hash=edited[0][0].expected_hash)
         for instead in ([], [rehashed], *edited):
-            found, rows = Findings(bench.home), [*events[:row], *instead, *events[row + 1 :]]
-            check_published(found, rows, check_chain(found, rows), [], [events[-1].hash])
+            found = Findings(bench.home, events=[*events[:row], *instead, *events[row + 1 :]])
+            check_published(found, check_chain(found, found.events), [], [events[-1].hash])
             assert any(f"row {event.seq} " in f"{f['what']} {f['problem']} " for f in found.faults), instead
 
 
