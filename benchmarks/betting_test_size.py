@@ -1,5 +1,6 @@
 """How often the betting test passes at the 10 % level: the table in docs/statistics.md."""
 
+import argparse
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.random import Generator
 from sigmabench import stats
 from sigmabench.stats.inputs import Floats
 
-GAMES, STEPS, LIMIT = 10_000, 2_000, 5.0
+STEPS, LIMIT = 2_000, 5.0
 Game = Callable[[Generator], tuple[Floats, Floats]]
 
 
@@ -48,8 +49,11 @@ CASES = {
 }
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", type=int, default=10_000)
+    games = parser.parse_args().games
     for seed, (name, game) in enumerate(CASES.items()):
         rng = np.random.default_rng(seed)
-        passes = sum(stats.betting_test(*game(rng)).passed for _ in range(GAMES))
-        low, high = stats.proportion_interval(passes, GAMES)
-        print(f"| {name} | {100 * passes / GAMES:.1f} % ({100 * low:.1f}–{100 * high:.1f}) |")
+        passes = sum(stats.betting_test(*game(rng)).passed for _ in range(games))
+        low, high = stats.proportion_interval(passes, games)
+        print(f"| {name} | {100 * passes / games:.1f} % ({100 * low:.1f}–{100 * high:.1f}) |")

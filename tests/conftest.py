@@ -75,3 +75,11 @@ def frozen(_frozen, tmp_path):
 def released(_released, tmp_path):
     """That season, released, with the runs tiny-E1-1 and tiny-H1-1 of one trial and a final each."""
     return _released.copy(tmp_path / "bench")
+
+
+@pytest.fixture(scope="session")
+def pack_of(tmp_path_factory):
+    """Takes a task's name, and gives a small simulated pack of that task."""
+    from tests.support.packs import packs_by_task
+
+    return packs_by_task(tmp_path_factory)

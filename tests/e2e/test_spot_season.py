@@ -1,7 +1,6 @@
-"""The spot template from its files to its audit, by the organizer's guide, on real and made-up ticks."""
+"""The spot template from its files to its audit, by its page, on real and made-up ticks."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -10,24 +9,21 @@ import pytest
 from pipelines.examples_folder import EXAMPLES, SEASONS
 from sigmabench.home import Home
 from sigmabench.pack import load_pack
-from tests.support.paths import ROOT
+from tests.docs.examples import first_commands
 from tests.support.seasons import CLAIM, Bench, edit_season
 from tests.support.spot_files import SATOSHIS, made_up_market, write_polled
-
-GUIDE = ROOT / "docs" / "guides" / "organizer.md"
 
 
 def follow_the_guide(bench, more_tasks=None):
     """The guide enters E1's example. Those of the season's other tasks are entered before the close."""
-    (block,) = re.findall(r"```shell\n(.*?)```", GUIDE.read_text(), re.S)
-    for line in filter(None, block.splitlines()):
-        if "season close" in line:
+    for words in first_commands("spot.md"):
+        if words[:2] == ["season", "close"]:
             for task in set(Home(bench.home).season("spot").season.tasks) - {"E1"}:
                 run = bench("run", "start", "spot", task, "--entrant", "house")["run"]
                 bench("submit", run, EXAMPLES / task)
                 bench("final", run, 1, *CLAIM)
-        found = bench(*shlex.split(line)[1:])
-        if "season init" in line and more_tasks:
+        found = bench(*words)
+        if words[:2] == ["season", "init"] and more_tasks:
             edit_season(Path(found["season_file"]), lambda values: values["tasks"].update(more_tasks))
     assert [(row["season"], row["state"]) for row in found] == [("spot", "released")]
     cards = bench("sql", "spot", 'SELECT task, "window", status, metric, passed, card FROM scorecards')

@@ -2,8 +2,6 @@
 
 import datetime as dt
 import json
-import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from sigmabench.home import Home
 from sigmabench.markets.stocks.simulate import Simulator
 from sigmabench.markets.stocks.sources import DATASETS
 from sigmabench.pack import load_pack
-from tests.support.paths import ROOT
+from tests.docs.examples import first_commands
 from tests.support.seasons import CLAIM, Bench, edit_season
 
 READS_BOOKS = """
@@ -44,8 +42,7 @@ def bench(tmp_path, monkeypatch):
 
 def test_the_template_on_baostocks_files_by_the_docs(bench, shared_data):
     shutil.copytree(shared_data / "stocks" / "baostock", "china/vendor")
-    block = re.search(r"```shell\n(.*?)```", (ROOT / "docs" / "stocks.md").read_text(), re.S)[1]
-    printed = {" ".join(words[1:3]): bench(*words[1:]) for words in map(shlex.split, block.splitlines())}
+    printed = {" ".join(words[:2]): bench(*words) for words in first_commands("stocks.md")}
     assert Path("china/season.toml").read_text() == (SEASONS / "stocks.toml").read_text()
 
     report = printed["season report"]

@@ -5,50 +5,24 @@ import inspect
 import json
 import re
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
 
 from assets.evaluation.replaying import replay_bundle
-from pipelines.service.calibration.bundle import simulated_pack
 from pipelines.service.runs.dry_run import replay_on_train
 from pipelines.service.runs.try_output import write_output
-from scoring.calibration.terms import reduced
 from sigmabench.errors import BadInput
-from sigmabench.markets.fx.simulate.seasons import template_season
-from sigmabench.markets.stocks import simulate as stock_simulation
 from sigmabench.registry import get_task, task_names
 from sigmabench.research.answers import _replier, asking_with
 from sigmabench.research.sessions import chosen_range
 from sigmabench.sdk import DataSpec, stocks
 from tests.support.paths import ROOT
 
-CHEAP = {"M1": {"trees": 5, "folds": 2}, "M2": {"simulated_paths": 200}}
-CHEAP |= {name: {"problems": 6} for name in ("S1", "S2", "S3", "S4")}
-
 
 def each_task(*by_default):
     return [pytest.param(n, marks=() if n in by_default else pytest.mark.acceptance) for n in task_names()]
-
-
-@pytest.fixture(scope="module")
-def pack_of(tmp_path_factory):
-    @cache
-    def pack(name):
-        task = get_task(name)
-        if task.market == "stocks":
-            season = stock_simulation.template_season((140, 12, 12))
-        else:
-            # Its train has twelve sessions, with Thanksgiving's early close among them.
-            season = template_season(26)
-        season = reduced(season.model_copy(update={"tasks": {name: CHEAP.get(name, {})}}), [name])
-        draws = task.lineup.testbed.null.draws(season, b"kit")
-        fitted = task.fit(draws.train, task.settings_in(season))
-        return simulated_pack(tmp_path_factory.mktemp(name), task, draws, fitted)
-
-    return pack
 
 
 @pytest.mark.parametrize("name", each_task("E1"))

@@ -1,0 +1,144 @@
+"""Following a page as its reader does: each example in turn, in one folder and one shell."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from functools import wraps
+from pathlib import Path
+
+import pytest
+
+from tests.docs.examples import examples_of
+from tests.support.paths import ROOT
+from tests.support.servers import free_port, listening, running
+
+FOLLOWED = set()
+
+_BY_CI = "CI itself runs it, around these tests"
+_COMPOSE = "Compose pulls its images from the internet"
+NOT_RUN = {
+    ".ci/run": _BY_CI,
+    "make test": _BY_CI,
+    "make lint": _BY_CI,
+    "apt-get install bubblewrap": _BY_CI,
+    "DOCKER_HOST=$(.ci/docker-engine)": _BY_CI,
+    "make acceptance": "it runs these tests",
+    "make benchmark": "it installs a dozen other projects, and fails on a slow or busy machine",
+    "docker compose -f deploy/compose.yaml up -d": _COMPOSE,
+    "docker compose -f deploy/compose.yaml run --rm cli season build my-season/season.toml": _COMPOSE,
+}
+
+
+def follows(*names):
+    """The test prepares what the page takes for granted. Whatever it has not run by its end is run then."""
+    FOLLOWED.update(names)
+
+    def decorate(test):
+        @wraps(test)
+        def to_the_end(page, **fixtures):
+            test(page, **fixtures)
+            page.run()
+            assert not page.unused, "the page no longer holds these"
+
+        return pytest.mark.parametrize("page", names, indirect=True)(to_the_end)
+
+    return decorate
+
+
+class Page(ExitStack):
+    def __init__(self, name, folder):
+        super().__init__()
+        self.name, self.folder = name, folder
+        self.left = [example for example in examples_of(name) if example.text not in NOT_RUN]
+        self.values = {"SEASON": "spring", "TASK": "E1", "TEXT": "'a reason'", "MODEL": "scripted-1"}
+        """What stands for each word in capitals. `DIR` is a new folder each time."""
+        self.environment = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "SIGMABENCH_HOME": str(folder / "home"),
+            "SIGMABENCH_MASTER_KEY_FILE": str(folder / "master.key"),
+            "COLUMNS": "200",
+        }
+        self.typed = ""
+        """Each command's standard input."""
+        self.names = {}
+        """The Python examples' variables."""
+        self.runners = {"sigmabench serve": self.start, "sigmabench ui": self.start, "pytest": self._collect}
+        """How a command that begins so is run, if not simply in the shell."""
+        self.run_python = lambda code: exec(code, self.names)
+        self.unused, self._replacements, self._shell_state = set(), {}, ""
+
+    def replace(self, old, new, *, because):
+        assert because
+        self._replacements[old] = new
+        self.unused.add(old)
+
+    def run(self, until=None):
+        """Run the examples before the next one that holds `until`, or all. Returns what commands printed."""
+        printed = []
+        while self.left and not (until and until in self.left[0].text):
+            language, text = self.left.pop(0)
+            if language == "python":
+                self.run_python(text)
+            else:
+                command = self._as_run(text)
+                runner = next((run for start, run in self.runners.items() if command.startswith(start)), None)
+                printed.append((runner or self.shell)(command) or "")
+        assert self.left or not until, f"{self.name} has no further {until!r}"
+        return "".join(printed)
+
+    def _as_run(self, command):
+        for old, new in self._replacements.items():
+            if old in command:
+                command = command.replace(old, new)
+                self.unused.discard(old)
+        if "<<" in command:
+            return command
+        values = self.values | {"DIR": f"folder{len(self.left)}"}
+        return re.sub(r"(?<![\w$])[A-Z_]+\b", lambda word: str(values.get(word[0], word[0])), command)
+
+    def shell(self, command, folder=None):
+        assert not re.search(r"://(?!(\w+@)?127\.0\.0\.1:)", command), f"it needs a stand-in: {command}"
+        done = subprocess.run(
+            ["bash", "-ec", self._shell_state + command],
+            cwd=folder or self.folder,
+            env=self.environment,
+            input=self.typed,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, f"{command}\n{done.stderr[-3000:]}{done.stdout[-3000:]}"
+        assert "Warning" not in done.stderr, f"{command}\n{done.stderr}"
+        if re.match(r"export |\w+\(\) ", command):
+            self._shell_state += f"{command}\n"
+        return done.stdout
+
+    def in_checkout(self, command):
+        return self.shell(command, ROOT)
+
+    def install(self, command):
+        """Into a new environment, with uv's quicker `pip`. The page goes on in the tests' own."""
+        self.shell(f"uv venv --quiet --python {sys.executable} installed")
+        self.in_checkout(f"uv {command} --quiet --python {self.folder}/installed")
+        return self.shell("installed/bin/sigmabench --version")
+
+    def _collect(self, command):
+        """The tests that it names run by themselves. pytest fails here if it finds none."""
+        return self.in_checkout(f"{command} --collect-only -q")
+
+    def start(self, command, ready=None):
+        """In another terminal, until the page's end. A server gets a port that is free."""
+        log = self.folder / f"terminal{len(self.left)}.log"
+        if not ready:
+            port = free_port()
+            command, self.url = f"{command} --port {port}", f"http://127.0.0.1:{port}"
+        self.enter_context(
+            running(
+                ["bash", "-ec", f"{self._shell_state}exec {command}"],
+                log,
+                ready=lambda: ready in log.read_text() if ready else listening(port),
+                cwd=self.folder,
+                env=self.environment,
+            )
+        )
