@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 
 from assets.engine.graph import Graph
-from assets.orchestration.agents import agent_assets
+from assets.orchestration.agents import agent_asset
 from assets.orchestration.calibration import calibration_assets, calibration_job
 from assets.orchestration.factory import step_asset
 from assets.orchestration.jobs import season_jobs
@@ -29,12 +29,12 @@ from sigmabench.home import Home, default_home
 def season_definitions(home: Home, season: str) -> dg.Definitions:
     """A season that cannot be loaded becomes one asset that says why, so that the others still show."""
     try:
-        graph = Graph(home.season(season))
+        graph, run_job = Graph(home.season(season)), partial(await_job, within_dagster=True)
         return dg.Definitions(
             assets=[
                 overview_asset(home, season),
                 *(step_asset(graph, step, make_for_the_ui, as_edited) for step in graph.steps.values()),
-                *agent_assets(graph, partial(await_job, within_dagster=True)),
+                *(agent_asset(graph, task, run_job) for task in graph.stored_season.season.tasks),
             ],
             asset_checks=[staleness_checks(graph, as_edited)],
             jobs=[*whole_season_jobs(home, season), *season_jobs(graph)],

@@ -5,9 +5,8 @@ from functools import cached_property
 
 from assets.engine import waiting
 from assets.engine.context import Context
-from assets.engine.holds import allowed_content, recorded_content, why_held
-from assets.engine.state import FRESH, State
-from assets.engine.step import Made, Step
+from assets.engine.holds import allowed_content, why_held
+from assets.engine.step import FRESH, Made, State, Step
 from assets.engine.versions import advice
 from assets.evaluation.baselines import baselines_step, fit_step
 from assets.evaluation.evaluations import Evaluations, bundles_step
@@ -61,10 +60,8 @@ class Graph(Context):
 
         def work_out() -> list[Step]:
             parents = [self.steps[dep] for dep in step.deps if dep in self.steps]
-            found = {
-                earlier.name: earlier for parent in parents for earlier in (parent, *self.ancestors(parent))
-            }
-            return list(found.values())
+            behind = (earlier for parent in parents for earlier in (parent, *self.ancestors(parent)))
+            return list({earlier.name: earlier for earlier in behind}.values())
 
         return self.remember(f"ancestors of {step.name}", work_out)
 
@@ -110,7 +107,11 @@ class Graph(Context):
         return artifact.whole
 
     def recorded_content(self, step: Step, unit: str) -> Callable[[str], bool] | None:
-        return recorded_content(self, step, unit)
+        """A test of the content hash, where the ledger fixes it: what is frozen, and results once closed."""
+        terms = self.record.terms
+        if terms and (frozen := terms.contents.get(artifact_key(step.name, unit))):
+            return frozen.__eq__
+        return step.vouched(unit) if self.record.closed else None
 
     def allowed_content(self, step: Step, unit: str, made: Made) -> Callable[[str], bool] | None:
         return allowed_content(self, step, unit, made)
@@ -147,9 +148,8 @@ class Graph(Context):
         return step.is_finished(artifact)
 
     def finish(self, step: Step, unit: str) -> None:
-        if not self.is_finished(
-            step, artifact := self.stored_season.store.get(artifact_key(step.name, unit))
-        ):
+        artifact = self.stored_season.store.get(artifact_key(step.name, unit))
+        if not self.is_finished(step, artifact):
             step.finish(artifact)
 
     def states(self) -> dict[str, dict[str, State]]:

@@ -7,8 +7,7 @@ can tell, it is made, and is published only if it comes out as it must.
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from assets.engine.state import State
-from assets.engine.step import Made, Step
+from assets.engine.step import Made, State, Step
 from sigmabench.records.ids import WHOLE, artifact_key
 from sigmabench.records.store import Artifact
 
@@ -33,17 +32,9 @@ def why_held(graph: "Graph", step: Step, unit: str, state: State) -> str | None:
     return state.why if other_code or late_change else None
 
 
-def recorded_content(graph: "Graph", step: Step, unit: str) -> Callable[[str], bool] | None:
-    """A test of the content hash, where the ledger fixes it: what is frozen, and results once closed."""
-    terms = graph.record.terms
-    if terms and (frozen := terms.contents.get(artifact_key(step.name, unit))):
-        return frozen.__eq__
-    return step.vouched(unit) if graph.record.closed else None
-
-
 def allowed_content(graph: "Graph", step: Step, unit: str, made: Made) -> Callable[[str], bool] | None:
     """A test that the content hash of a new artifact must pass, if there is one."""
-    if recorded := recorded_content(graph, step, unit):
+    if recorded := graph.recorded_content(step, unit):
         return recorded
     stored = graph.find(artifact_key(step.name, unit))
     if stored is None or not graph.record.closed or step.stage == "runs" or step.listing or step.display_only:

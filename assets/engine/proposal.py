@@ -6,8 +6,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from assets.engine.graph import Graph
-from assets.engine.state import State
-from assets.engine.step import Made, Step
+from assets.engine.step import Made, State, Step
 from assets.markets.quality import accepted, inspections
 from sigmabench.home import StoredSeason
 from sigmabench.records.events import Payload
@@ -45,10 +44,8 @@ class Proposal(Graph):
     def __init__(self, stored_season: StoredSeason, withdrawn: Collection[str] = ()) -> None:
         self._folder = proposal_folder(stored_season)
         beside = copy.copy(stored_season)
-        beside.store, beside.packs = (
-            _Overlay(self._folder / "artifacts", stored_season.store),
-            self._folder / "packs",
-        )
+        beside.store = _Overlay(self._folder / "artifacts", stored_season.store)
+        beside.packs = self._folder / "packs"
         super().__init__(beside)
         self.accepted: list[dict[str, str]] = []
         self.record.files = {

@@ -7,19 +7,14 @@ from functools import partial
 
 from assets.engine.graph import Graph
 from assets.engine.seal import behind_seal
-from assets.engine.state import FRESH
-from assets.engine.step import Made, Reader, Step
+from assets.engine.step import FRESH, Made, Reader, Step
 from sigmabench.errors import Refused
 from sigmabench.records.ids import artifact_key, partition_of
 from sigmabench.records.store import ContentDiffers
 
 
 def refresh(
-    graph: Graph,
-    step: Step,
-    units: Sequence[str],
-    *,
-    on_made: Callable[[], object] = lambda: None,
+    graph: Graph, step: Step, units: Sequence[str], *, on_made: Callable[[], object] = lambda: None
 ) -> list[str]:
     """Make those of `units` that are due. Return all that are fresh."""
     stored_season = graph.stored_season

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sigmabench.markets.findings import Finding
 from sigmabench.records.ids import WHOLE, artifact_key
@@ -25,6 +25,23 @@ class StepKind(StrEnum):
     ANSWERS = "answers"
     SCORECARD = "scorecard"
     LEADERBOARD = "leaderboard"
+
+
+class State(NamedTuple):
+    """Of one unit of a step."""
+
+    kind: Literal["fresh", "stale", "missing", "waiting", "held"]
+    """What is `held` stays as it is until an amendment."""
+    why: str = ""
+    damaged: bool = False
+    inputs_changed: bool = False
+
+    @property
+    def needs_making(self) -> bool:
+        return self.kind in ("stale", "missing")
+
+
+FRESH = State("fresh")
 
 
 class Reader:

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from assets.engine.state import FRESH, State
-from assets.engine.step import Step
+from assets.engine.step import FRESH, State, Step
 from assets.markets.listing import file_fact_names
 from sigmabench.records.ids import WHOLE, artifact_key
 

@@ -1,7 +1,6 @@
 """Each task's fit on train, and its labels and reference lines in the later windows."""
 
 from collections.abc import Collection
-from typing import Any
 
 from assets.engine.context import Context
 from assets.engine.step import Made, Reader, Step, StepKind, whole
@@ -11,17 +10,13 @@ from assets.markets.variant import Variant
 from sigmabench.tasks import Case, Task
 
 
-def task_settings(variant: Variant, task: Task) -> Any:
-    return task.settings.model_validate(variant.season.tasks[task.name])
-
-
 def case_steps(variant: Variant, task: Task, window: str) -> tuple[str, str]:
     return variant.name(task.name, "fit"), variant.name(task.name, window, "baselines")
 
 
 def stored_case(variant: Variant, task: Task, window: str, reader: Reader) -> Case:
     fitted, baselines = map(reader.get, case_steps(variant, task, window))
-    return Case(variant.season, window, task_settings(variant, task), fitted, baselines)
+    return Case(variant.season, window, task.settings_in(variant.season), fitted, baselines)
 
 
 def _data_steps(variant: Variant, task: Task, window: str, ignored: Collection[str] = ()) -> tuple[str, ...]:
@@ -41,6 +36,9 @@ def _settings_hashes(variant: Variant, task: Task) -> dict[str, str]:
 
 
 def fit_step(context: Context, variant: Variant, task: Task) -> Step:
+    def make(reader: Reader) -> Made:
+        return Made(task.fit(variant.window_data("train", reader), task.settings_in(variant.season)))
+
     return Step(
         name=variant.name(task.name, "fit"),
         description=f"{task.name}, {task.title}: all that is fixed on train, the reference lines included.",
@@ -50,9 +48,7 @@ def fit_step(context: Context, variant: Variant, task: Task) -> Step:
         deps=_data_steps(variant, task, "train", task.fit_ignores),
         code=str(task.version),
         held=lambda _: changed_version(context, task),
-        make=whole(
-            lambda reader: Made(task.fit(variant.window_data("train", reader), task_settings(variant, task)))
-        ),
+        make=whole(make),
         external_inputs=lambda _: _settings_hashes(variant, task),
         waiting=lambda _: _until_data(context, variant, task, "train"),
         frozen=True,
@@ -63,9 +59,8 @@ def baselines_step(context: Context, variant: Variant, task: Task, window: str) 
     fit, name = case_steps(variant, task, window)
 
     def make(reader: Reader) -> Made:
-        return Made(
-            task.label(variant.window_data(window, reader), task_settings(variant, task), reader.get(fit))
-        )
+        data = variant.window_data(window, reader)
+        return Made(task.label(data, task.settings_in(variant.season), reader.get(fit)))
 
     return Step(
         name=name,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from assets.engine.context import Context
-from assets.engine.step import Made, Step, StepKind, whole
+from assets.engine.step import Made, Reader, Step, StepKind, whole
 from assets.markets.variant import ListedFile
 from sigmabench.records.events import DataCorrected, DataEntered
 from sigmabench.records.ledger import NO_RUNS
@@ -77,7 +77,7 @@ def listing_step(
     """
     listing = Listing(context, name, files)
 
-    def make() -> Made:
+    def make(_: Reader) -> Made:
         both = listing.absent | listing.present
         return Made({"files": dict(sorted(both.items())) if listing.absent else both})
 
@@ -90,9 +90,8 @@ def listing_step(
             if is_entered(record := SeasonRecord(chain.events(NO_RUNS)), stored):
                 return
             now = stored["files"]
-            changed = sorted(
-                file for file, was in record.files.get(name, {}).items() if now.get(file, was) != was
-            )
+            entered = record.files.get(name, {})
+            changed = sorted(file for file, was in entered.items() if now.get(file, was) != was)
             kind = DataCorrected if changed else DataEntered
             chain.append(kind(listing=name, files=now, changed=changed, until=until))
 
@@ -107,7 +106,7 @@ def listing_step(
         kind=StepKind.LISTING,
         window=window,
         listing=listing,
-        make=whole(lambda _: make()),
+        make=whole(make),
         external_inputs=lambda _: file_facts(files()),
         waiting=lambda _: None if files() or listing.entered else waiting,
         held=corrected_after_the_close,

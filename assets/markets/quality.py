@@ -70,8 +70,6 @@ def built_report(context: Context, objection: str | None) -> tuple[dict[str, Any
     if objection:
         return None, f"There are no figures, because {objection}."
     if (stored := context.find("report")) is None or context.changed_input("report"):
-        return (
-            None,
-            f"The figures have not been built; see `sigmabench season status {context.stored_season.name}`.",
-        )
+        name = context.stored_season.name
+        return None, f"The figures have not been built; see `sigmabench season status {name}`."
     return stored["report"], None

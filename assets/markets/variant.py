@@ -56,9 +56,9 @@ class Variant(ABC, Generic[S, F]):
     @cached_property
     def season(self) -> S:
         season: Any = self.stored_season.season
-        return (
-            season.model_copy(update={"data": season.twin.data}) if self.is_twin and season.twin else season
-        )
+        if self.is_twin and season.twin:
+            return season.model_copy(update={"data": season.twin.data})
+        return season
 
     @cached_property
     def files(self) -> Sequence[F]:

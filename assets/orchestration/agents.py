@@ -24,12 +24,8 @@ def job_key(season: str, task: str) -> dg.AssetKey:
     return dg.AssetKey([season, f"{task}_agent_job"])
 
 
-def agent_assets(graph: Graph, run_job: RunJob) -> list[dg.AssetsDefinition]:
-    """`run_job` is the service's, which lies in the layer above."""
-    return [agent_asset(graph, task, run_job) for task in graph.stored_season.season.tasks]
-
-
 def agent_asset(graph: Graph, task: str, run_job: RunJob) -> dg.AssetsDefinition:
+    """`run_job` is the service's, which lies in the layer above."""
     root, season = graph.stored_season.home.root, graph.stored_season.name
     key = job_key(season, task)
     description = f"A research agent's work on one {task} run, from the public pack to its claim."

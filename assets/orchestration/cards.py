@@ -7,7 +7,6 @@ from typing import Any, cast
 import dagster as dg
 
 from assets.orchestration.sparkline import running_total
-from assets.orchestration.tables import text_table
 from scoring.pages import sentences, words
 from sigmabench.failures import explain
 from sigmabench.records.store import Artifact
@@ -17,6 +16,15 @@ from sigmabench.views.scorecards import EvaluationCard
 Card = Mapping[str, Any]
 
 _MOST_BOARD_ROWS = 100
+
+
+def text_table(rows: Sequence[Mapping[str, str]]) -> dg.TableMetadataValue:
+    """Dagster shows the cells as plain text, so they may hold what users wrote.
+
+    There is at least one row, and all have the columns of the first.
+    """
+    schema = dg.TableSchema.from_name_type_dict(dict.fromkeys(rows[0], "string"))
+    return dg.MetadataValue.table([dg.TableRecord(dict(row)) for row in rows], schema)
 
 
 def verdict(card: Card) -> str:

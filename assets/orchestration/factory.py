@@ -7,10 +7,8 @@ from typing import Any
 import dagster as dg
 
 from assets.engine.graph import Graph
-from assets.engine.state import State
-from assets.engine.step import Step, StepKind
-from assets.orchestration.checks import quality_results, quality_specs
-from assets.orchestration.metadata import describe
+from assets.engine.step import State, Step, StepKind
+from assets.orchestration.metadata import describe, quality_results, quality_specs
 from sigmabench.errors import Refused, SigmabenchError
 from sigmabench.home import Home, StoredSeason
 from sigmabench.records.ids import artifact_key
@@ -120,11 +118,7 @@ def step_asset(graph: Graph, step: Step, make: Make, open_season: Open = Home.se
 
 
 def _materialize(
-    context: dg.AssetExecutionContext,
-    graph: Graph,
-    step: Step,
-    key: dg.AssetKey,
-    make: Make,
+    context: dg.AssetExecutionContext, graph: Graph, step: Step, key: dg.AssetKey, make: Make
 ) -> Iterator[Any]:
     units = list(context.partition_keys if step.partitioned_by == "session" else step.units())
     if key in context.selected_asset_keys:
@@ -139,9 +133,7 @@ def _materialize(
             metadata = describe(graph, step, fresh[-1])
         artifacts = [graph.stored_season.store.get(artifact_key(step.name, unit)) for unit in fresh]
         version = graph.shown_version(step.window, artifacts)
-        yield dg.MaterializeResult(
-            asset_key=key, metadata=metadata, data_version=dg.DataVersion(version[:16])
-        )
+        yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=dg.DataVersion(version))
     for result in quality_results(graph, key, step):
         if dg.AssetCheckKey(key, result.check_name or "") in context.selected_asset_check_keys:
             yield result

@@ -9,8 +9,8 @@ import dagster as dg
 from assets.engine.graph import Graph
 from assets.engine.step import Step
 from assets.orchestration.agents import job_key
-from assets.orchestration.checks import quality_specs
 from assets.orchestration.factory import dagster_name
+from assets.orchestration.metadata import quality_specs
 
 
 def _heading(step: Step) -> tuple[str, str]:

@@ -1,21 +1,21 @@
-"""What Dagster shows of an artifact. Of a sealed one: where it came from, and nothing that it holds."""
+"""What Dagster shows of an artifact and its quality. Of a sealed one, nothing that it holds."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 import dagster as dg
 
 from assets.engine.graph import Graph
-from assets.engine.state import FRESH
-from assets.engine.step import Step, StepKind
+from assets.engine.step import FRESH, Step, StepKind
 from assets.orchestration import cards
-from assets.orchestration.tables import text_table
 from sigmabench.failures import explain
 from sigmabench.records.ids import artifact_key, partition_of
 from sigmabench.records.store import Artifact
 
 _MOST_INPUTS = 60
+_MOST_FINDINGS = 100
 
 
 def describe(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def _whose(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
 def _bundles(graph: Graph, unit: str) -> dict[str, Any]:
     """A run is one partition, and a link from any of its evaluations ends here."""
     evaluations = graph.record.run(partition_of(unit)).evaluations
-    return {"bundles": text_table([{"evaluation": e.id, "bundle": e.bundle} for e in evaluations])}
+    return {"bundles": cards.text_table([{"evaluation": e.id, "bundle": e.bundle} for e in evaluations])}
 
 
 def _trials(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
@@ -61,13 +61,12 @@ def _trials(graph: Graph, step: Step, unit: str) -> dict[str, Any]:
     rows = []
     for trial in trials:
         if (state := graph.own_state(step, trial.id)) is FRESH:
-            row = cards.trial_row(
-                graph.stored_season.store.get(artifact_key(step.name, trial.id))["scorecard"]
-            )
+            stored = graph.stored_season.store.get(artifact_key(step.name, trial.id))
+            row = cards.trial_row(stored["scorecard"])
         else:
             row = {"verdict": "None yet", "metric": "", "effect": "", "because": state.why}
         rows.append({"trial": trial.name} | row)
-    return {"trials": text_table(rows)}
+    return {"trials": cards.text_table(rows)}
 
 
 def _vendor_hashes(artifact: Artifact) -> dict[str, Any]:
@@ -110,8 +109,26 @@ def _tables(artifact: Artifact) -> dict[str, Any]:
             for column, kind in entry["columns"]
         }
         shown["dagster/column_schema"] = dg.TableSchema.from_name_type_dict(columns)
-        shown["rows"] = sum(entry["rows"] for entry in tables.values())
-        shown["rows_by_table"] = dg.MetadataValue.json(
-            {name: entry["rows"] for name, entry in tables.items()}
-        )
+        rows = {name: entry["rows"] for name, entry in tables.items()}
+        shown |= {"rows": sum(rows.values()), "rows_by_table": dg.MetadataValue.json(rows)}
     return shown
+
+
+def quality_specs(key: dg.AssetKey, step: Step) -> list[dg.AssetCheckSpec]:
+    return [dg.AssetCheckSpec(name, asset=key, description=text) for name, text in step.checks.items()]
+
+
+def quality_results(graph: Graph, key: dg.AssetKey, step: Step) -> Iterator[dg.AssetCheckResult]:
+    """Over the whole window. A sealed one reports pass or fail only."""
+    findings = step.findings()
+    for name in step.checks:
+        found = [finding for finding in findings if finding.check == name]
+        lines = list(map(str, found[:_MOST_FINDINGS]))
+        grave = any(finding.severity == "error" for finding in found)
+        yield dg.AssetCheckResult(
+            asset_key=key,
+            check_name=name,
+            passed=not found,
+            severity=dg.AssetCheckSeverity.ERROR if grave else dg.AssetCheckSeverity.WARN,
+            metadata={} if graph.sealed(step.window) else {"findings": len(found), "first": lines},
+        )

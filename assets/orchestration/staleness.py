@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import dagster as dg
 
 from assets.engine.graph import Graph
-from assets.engine.state import State
+from assets.engine.step import State
 from assets.orchestration.factory import Open, dagster_name
 from sigmabench.errors import SigmabenchError
 from sigmabench.home import Home

@@ -10,11 +10,10 @@ from assets.engine.graph import Graph
 from assets.engine.refresh import refresh
 from assets.engine.step import Step
 from assets.orchestration.agents import agent_asset
-from assets.orchestration.checks import quality_results
 from assets.orchestration.factory import NotMade, add_partitions, step_asset
 from assets.orchestration.jobs import agent_job, steps_job
 from assets.orchestration.liveness import liveness
-from assets.orchestration.metadata import describe
+from assets.orchestration.metadata import describe, quality_results
 from pipelines.orchestration.instance import kept_instance, open_instance
 from pipelines.orchestration.reexecution import name_code_location
 from sigmabench.errors import SigmabenchError

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from assets.engine.context import Context
-from assets.engine.step import Step
-from assets.markets.fx.quality import Data, fx_inspections, why_unsound
-from assets.markets.fx.report import quality_grid, report_step, stored_report
+from assets.engine.step import Made, Reader, Step, StepKind, whole
+from assets.markets.fx.quality import Data, fx_inspections, inspect, quality_records, why_unsound
 from assets.markets.fx.series import series_steps
 from assets.markets.fx.ticks import tick_steps
 from assets.markets.fx.variant import FxVariant
 from assets.markets.market import Market
+from assets.markets.quality import built_report, checks_version
 from assets.markets.views import View, Visible
+from sigmabench.markets.fx.quality.ticks import grid
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.ids import ArtifactKey, artifact_key
 
@@ -21,13 +22,49 @@ if TYPE_CHECKING:
     from sigmabench.tasks import Case, Task
 
 _CHECKED: dict[str, Data] = {"ticks": "tape", "daily": "daily"}
+_HEADLINES = ("dollar_factor_share", "same_millisecond_share", "bars_a_session")
 
 
 def _steps(context: Context, variant: FxVariant) -> Iterator[Step]:
     yield from series_steps(context, variant)
     if variant.season.data.ticks:
         yield from tick_steps(context, variant)
-        yield report_step(context, variant)
+        yield _report_step(context, variant)
+
+
+def _report_step(context: Context, variant: FxVariant) -> Step:
+    def make(reader: Reader) -> Made:
+        from sigmabench.markets.fx.train_profile import train_report
+
+        report = train_report(variant.window_data("train", reader))
+        return Made({"report": report}, {name: report[name] for name in _HEADLINES})
+
+    return Step(
+        name=variant.name("report"),
+        description="What train allows: round trips, break-even rates, the dollar factor and the order flow.",
+        kind=StepKind.REPORT,
+        window="train",
+        deps=variant.tick_steps("train", "tape") + variant.tick_steps("train", "bars"),
+        make=whole(make),
+        external_inputs=lambda _: variant.settings(
+            "name", "windows", "contracts", "calendar", "costs", "simulation"
+        ),
+        waiting=lambda _: why_unsound(context, variant, "train"),
+    )
+
+
+def _stored_report(context: Context, variant: FxVariant) -> tuple[dict[str, Any] | None, str | None]:
+    """Train's figures, or why there are none."""
+    if not variant.season.data.ticks:
+        return None, "This season has no tick data."
+    return built_report(context, why_unsound(context, variant, "train"))
+
+
+def _quality_grid(context: Context, variant: FxVariant, window: str, sealed: bool) -> list[dict[str, str]]:
+    if not variant.season.data.ticks or not inspect(context, variant, window, "tape").arrived:
+        return []
+    records = quality_records(context, variant, window)
+    return grid(variant.season, records, sealed=sealed, version=checks_version(context))
 
 
 def _simulate(folder: Path, *, world: str, **options: Any) -> Path:
@@ -97,8 +134,8 @@ FX = Market(
     inspections=fx_inspections,
     public=_public,
     views=_views,
-    report=stored_report,
-    quality_grid=quality_grid,
+    report=_stored_report,
+    quality_grid=_quality_grid,
     forward_is_over=_forward_is_over,
     task_settings=("contracts", "calendar", "rolls", "costs"),
     task_inputs=_task_inputs,

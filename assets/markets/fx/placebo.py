@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from assets.engine.step import Made, Reader, Step, StepKind, each
 from assets.markets.fx.variant import FxVariant
-from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import StoredTape, tape_tables
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.ids import artifact_key
@@ -24,15 +23,11 @@ def placebo_step(variant: FxVariant, window: str) -> Step:
 
         day = dt.date.fromisoformat(unit)
         real = reader.get(source, day)
-        levels = (
-            reader.get(variant.name(owners[before[day]], "tape"), before[day])["levels"]
-            if day in before
-            else {}
-        )
-        session = variant.calendar.session(day)
-        tape, levels = placebo_session(
-            variant.season, session, StoredTape(real), variant.key("placebo"), levels
-        )
+        levels = {}
+        if day in before:
+            levels = reader.get(variant.name(owners[before[day]], "tape"), before[day])["levels"]
+        session, key = variant.calendar.session(day), variant.key("placebo")
+        tape, levels = placebo_session(variant.season, session, StoredTape(real), key, levels)
         return Made(tape_tables(tape) | {"levels": levels}, real.manifest.summary)
 
     def facts(unit: str) -> dict[str, str]:
@@ -56,9 +51,3 @@ def placebo_step(variant: FxVariant, window: str) -> Step:
         frozen=window == "train",
         group="tape",
     )
-
-
-def daily_of_placebo(variant: FxVariant, values: pl.DataFrame) -> pl.DataFrame:
-    from sigmabench.markets.fx.simulate.placebo import placebo_daily
-
-    return placebo_daily(values, variant.key("placebo"))

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 from assets.engine.context import Context
-from assets.engine.step import Made, Step, StepKind, whole
-from assets.markets.fx.placebo import daily_of_placebo
+from assets.engine.step import Made, Reader, Step, StepKind, whole
 from assets.markets.fx.quality import FOUND_IN_FILES, Data, with_checks
 from assets.markets.fx.variant import FxVariant
 from assets.markets.listing import file_facts, listing_step
@@ -28,18 +27,20 @@ def series_steps(context: Context, variant: FxVariant) -> list[Step]:
         from sigmabench.markets.fx.ingest import read_daily
 
         values = read_daily(variant.season, files("daily"))
-        return daily_of_placebo(variant, values) if variant.is_placebo else values
+        if not variant.is_placebo:
+            return values
+        from sigmabench.markets.fx.simulate.placebo import placebo_daily
+
+        return placebo_daily(values, variant.key("placebo"))
 
     def minute_bars() -> pl.DataFrame:
         from sigmabench.markets.fx.ingest import read_minute_bars
 
         bars = read_minute_bars(variant.season, files("minute_bars"))
+        if not variant.is_placebo:
+            return bars
         # Beside a placebo's ticks, the real bars of the same minutes would give every flipped sign away.
-        return (
-            bars.filter(pl.col("ts") <= variant.calendar.sessions("train")[0].open)
-            if variant.is_placebo
-            else bars
-        )
+        return bars.filter(pl.col("ts") <= variant.calendar.sessions("train")[0].open)
 
     @cache
     def found_in_files(kind: str) -> list[tuple[int, Finding]]:
@@ -51,7 +52,7 @@ def series_steps(context: Context, variant: FxVariant) -> list[Step]:
         return [(opens, finding) for finding in minute_file_findings(variant.season, files(kind))]
 
     def cut(kind: Data, part: str, read: Callable[[], pl.DataFrame], window: str, description: str) -> Step:
-        def make() -> Made:
+        def make(_: Reader) -> Made:
             start, end = publication_span(variant.calendar, window)
             rows = read().filter(pl.col("ts").is_between(start, end, closed="right"))
             found = [finding.to_dict() for ts, finding in found_in_files(kind) if start < ts <= end]
@@ -63,7 +64,7 @@ def series_steps(context: Context, variant: FxVariant) -> list[Step]:
             kind=StepKind.DATA,
             window=window,
             deps=(listing,),
-            make=whole(lambda _: make()),
+            make=whole(make),
             external_inputs=lambda _: (
                 variant.settings("windows", "contracts", "calendar", "rolls", "data", "simulation", "secret")
                 | file_facts(files(kind))

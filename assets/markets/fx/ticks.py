@@ -52,11 +52,8 @@ def _sessions(variant: FxVariant, window: str) -> list[str]:
 
 
 def _window_files(context: Context, variant: FxVariant, window: str) -> list[VendorFile]:
-    return list(
-        {
-            file.name: file for day in _sessions(variant, window) for file in _files_of(context, variant, day)
-        }.values()
-    )
+    files = (file for day in _sessions(variant, window) for file in _files_of(context, variant, day))
+    return list({file.name: file for file in files}.values())
 
 
 def _vendor_files(context: Context, variant: FxVariant, window: str) -> Step:

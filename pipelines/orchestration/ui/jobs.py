@@ -9,8 +9,7 @@ from pathlib import Path
 import dagster as dg
 
 from assets.engine.graph import Graph
-from assets.engine.state import State
-from assets.engine.step import Step
+from assets.engine.step import State, Step
 from assets.markets.quality import accepted, inspections
 from assets.orchestration.factory import dagster_name, errors_as_failures
 from pipelines.orchestration.ui.overview import keep_current, overview

@@ -2,8 +2,7 @@
 
 from assets.engine.graph import Graph
 from assets.engine.refresh import refresh
-from assets.engine.state import FRESH
-from assets.engine.step import Step
+from assets.engine.step import FRESH, Step
 from assets.orchestration.factory import NotMade, dagster_name, not_made
 from pipelines.progress import SILENT
 from pipelines.service.runs.evaluating import is_current

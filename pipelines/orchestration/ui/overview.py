@@ -5,9 +5,9 @@ from typing import Any
 import dagster as dg
 
 from assets.engine.graph import Graph
+from assets.orchestration.cards import text_table
 from assets.orchestration.factory import Open, dagster_name
 from assets.orchestration.staleness import report_staleness
-from assets.orchestration.tables import text_table
 from pipelines.orchestration.ui.making import as_edited
 from pipelines.service.seasons.status import season_status
 from sigmabench.errors import SigmabenchError

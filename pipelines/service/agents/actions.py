@@ -16,7 +16,7 @@ from pipelines.service.agents.harnesses import ModelSettings
 from pipelines.service.agents.record import AgentJob
 from pipelines.service.agents.recorder import Recorder
 from pipelines.service.runs import trials
-from pipelines.service.runs.dry_run import try_bundle
+from pipelines.service.runs.dry_run import replay_on_train
 from pipelines.service.runs.lifecycle import run_pack
 from pipelines.service.views.runs import feedback, show_trial
 from sandbox.agent.programs import Installed
@@ -127,7 +127,7 @@ class Actions:
         with self._one_at_a_time(), tempfile.TemporaryDirectory(prefix="sigmabench-") as scratch:
             began, pack = time.time_ns(), load_pack(run_pack(self._stored_season, self._run_id))
             candidate = Path(scratch, store_bundle(archive, Path(scratch), pack.season.limits))
-            card = try_bundle(pack, self._run.task, candidate, given.sessions)
+            card = replay_on_train(pack, self._run.task, candidate, given.sessions).report
             self._recorder.tried(candidate, given.sessions, card, began)
         return card
 

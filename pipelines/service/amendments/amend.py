@@ -7,8 +7,7 @@ from typing import Any
 
 from assets.engine.refresh import publish
 from assets.engine.seal import behind_seal
-from assets.engine.state import FRESH
-from assets.engine.step import Reader, Step
+from assets.engine.step import FRESH, Reader, Step
 from assets.engine.versions import changed_rules, changed_runtime, changed_version
 from assets.evaluation.answers import NotRepeated, has_bundle, make_answers
 from assets.evaluation.results import result_key

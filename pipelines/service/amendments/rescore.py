@@ -3,18 +3,18 @@
 from typing import Any
 
 from assets.engine.graph import Graph
-from assets.engine.state import FRESH
+from assets.engine.step import FRESH
 from assets.engine.versions import advice, changed_version
 from assets.evaluation.results import KINDS, result_step
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments.entering import Amendment, amending
 from pipelines.service.amendments.terms import release_terms
 from pipelines.service.reasons import stated
-from pipelines.service.runs.lifecycle import disqualify
 from pipelines.service.seasons.backfill import Selection
 from pipelines.service.seasons.building import build
 from sigmabench.errors import Refused
 from sigmabench.home import StoredSeason
+from sigmabench.records.events import RunDisqualified
 from sigmabench.registry import get_task
 from sigmabench.tasks import Task, scorecard
 
@@ -68,7 +68,7 @@ def disqualify_run(stored_season: StoredSeason, run_id: str, reason: str) -> dic
     if earlier not in (None, reason):
         raise Refused(f"run {run_id} is disqualified already: {earlier}")
     if earlier is None:
-        disqualify(stored_season, run_id, reason)
+        stored_season.append(RunDisqualified(reason=reason), run_id)
     build(Graph(stored_season), lambda step: step.stage == "runs")
     run = stored_season.run(run_id)
     return {

@@ -59,7 +59,7 @@ def calibrate_bundle(plan: Plan, path: Path, limits: Limits, progress: Progress 
 def _play(bundle: Path, season: Season, task_name: str, batch: WorldBatch) -> pl.DataFrame:
     task, first = get_task(task_name), batch.numbers[0]
     draws = batch.worlds.draws(season, first)
-    settings = task.settings.model_validate(season.tasks[task_name])
+    settings = task.settings_in(season)
     fitted, rows = task.fit(draws.train, settings), []
     with tempfile.TemporaryDirectory() as scratch:
         pack = simulated_pack(Path(scratch), task, draws, fitted)

@@ -35,10 +35,6 @@ def check_bundle(pack: Pack, task: Task, bundle: Path, hidden: Sequence[Path] = 
     return {"failure": result.failure, "diagnostics": result.diagnostics} if result.failure else None
 
 
-def try_bundle(pack: Pack, task_name: str, path: Path, sessions: Sessions = None) -> dict[str, Any]:
-    return replay_on_train(pack, task_name, path, sessions).report
-
-
 def replay_on_train(pack: Pack, task_name: str, path: Path, sessions: Sessions = None) -> Tried:
     """Score a bundle on train, twice over to see that it answers the same."""
     study = pack.study(task_name, sessions)

@@ -1,8 +1,7 @@
 """One evaluation, from its bundle to its scorecard: what it needs, and its Dagster run."""
 
 from assets.engine.graph import Graph
-from assets.engine.state import FRESH
-from assets.engine.step import Step
+from assets.engine.step import FRESH, Step
 from assets.evaluation.baselines import case_steps
 from assets.evaluation.results import KINDS, result_step, result_window
 from sigmabench.records.ids import WHOLE, EvaluationId, artifact_key

@@ -9,7 +9,7 @@ from pipelines.service.seasons.lifecycle import lacks_rehearsal_mark, original_r
 from sigmabench.disclosure import Disclosure
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import StoredSeason
-from sigmabench.records.events import RunDisqualified, RunEnded, RunPaused, RunResumed, RunStarted
+from sigmabench.records.events import RunEnded, RunPaused, RunResumed, RunStarted
 from sigmabench.records.ledger import NO_RUNS
 from sigmabench.records.state import Run, SeasonRecord
 from sigmabench.records.store import Artifact
@@ -74,10 +74,8 @@ def stored_pack(stored_season: StoredSeason, run_id: str | None) -> tuple[Contex
     try:
         pack = stored_season.store.get(variant.name("public_pack"))
     except NotFound:
-        why = (
-            f"season {stored_season.name} has no pack yet; run `sigmabench season build {stored_season.name}`"
-        )
-        raise Refused(why) from None
+        name = stored_season.name
+        raise Refused(f"season {name} has no pack yet; run `sigmabench season build {name}`") from None
     return context, variant, pack
 
 
@@ -101,16 +99,12 @@ def resume_run(stored_season: StoredSeason, run_id: str) -> None:
 
 
 def cancel_run(stored_season: StoredSeason, run_id: str) -> None:
-    end_run(stored_season, run_id, RunEnded(state="cancelled", reason="cancelled by request"))
-
-
-def end_run(stored_season: StoredSeason, run_id: str, ending: RunEnded) -> None:
     with stored_season.home.ledger.writing(stored_season.name) as chain:
         record = SeasonRecord(chain.events(run_id))
         earlier = record.run(run_id).ended
-        if not earlier or earlier.state != ending.state:
+        if not earlier or earlier.state != "cancelled":
             _unfinished(record, run_id)
-            chain.append(ending, run_id)
+            chain.append(RunEnded(state="cancelled", reason="cancelled by request"), run_id)
 
 
 def _unfinished(record: SeasonRecord, run_id: str) -> Run:
@@ -121,8 +115,3 @@ def _unfinished(record: SeasonRecord, run_id: str) -> Run:
     if run.final:
         raise Refused(f"run {run_id} has declared its final, which cannot be held back or withdrawn")
     return run
-
-
-def disqualify(stored_season: StoredSeason, run_id: str, reason: str) -> None:
-    stored_season.run(run_id)
-    stored_season.append(RunDisqualified(reason=reason), run_id)

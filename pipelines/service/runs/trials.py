@@ -65,13 +65,8 @@ def charge(
         run = record.run(run_id)
         if not (trial := _admit(record, run_id, bundle, key, by_agent)):
             _refuse_other_declaration(run, declared)
-            charged = TrialCharged(
-                trial=len(run.trials) + 1,
-                key=key,
-                bundle=bundle,
-                actor=AGENT if by_agent else None,
-                **declared,
-            )
+            number, actor = len(run.trials) + 1, AGENT if by_agent else None
+            charged = TrialCharged(trial=number, key=key, bundle=bundle, actor=actor, **declared)
             run.apply(chain.append(charged, run_id))
     return feedback(run, trial or run.trials[-1])
 

@@ -9,8 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from assets.engine.graph import Graph
-from assets.engine.state import State
-from assets.engine.step import Step, StepKind
+from assets.engine.step import State, Step, StepKind
 from assets.evaluation.pack import intact_pack
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments.entering import finish_amendment

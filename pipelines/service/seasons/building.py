@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, groupby
 
 from assets.engine.graph import Graph
-from assets.engine.state import FRESH, State
-from assets.engine.step import Step
+from assets.engine.step import FRESH, State, Step
 from pipelines.progress import SILENT, Progress
 from pipelines.queue.waiting import wait_for
 from pipelines.queue.work import pending

@@ -8,7 +8,7 @@ import pytest
 
 from assets.engine.graph import Graph
 from assets.markets.fx.quality import inspect, why_unsound
-from assets.orchestration.checks import quality_results, quality_specs
+from assets.orchestration.metadata import quality_results, quality_specs
 from pipelines.service.seasons.readiness import readiness
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.state import SeasonRecord

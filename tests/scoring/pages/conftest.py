@@ -1,6 +1,6 @@
 import pytest
 
-from pipelines.service.runs.lifecycle import disqualify
+from sigmabench.records.events import RunDisqualified
 from tests.support.browser import browser_page
 from tests.support.crowds import add_finals
 
@@ -21,7 +21,7 @@ def crowded(_released, tmp_path_factory):
     bench = _released.copy(tmp_path_factory.mktemp("crowded"))
     add_finals(bench.stored_season, SKILLS)
     add_finals(bench.stored_season, [("copy", 0.5), ("example", 0.3)], track="one-shot")
-    disqualify(bench.stored_season, "tiny-E1-6", "<img src=x onerror=alert(1)>")
+    bench.stored_season.append(RunDisqualified(reason="<img src=x onerror=alert(1)>"), "tiny-E1-6")
     bench.site = bench.folder / "site"
     bench("site", "tiny", "--output", bench.site)
     return bench
