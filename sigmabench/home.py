@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import sqlalchemy as sa
-
 from sigmabench.disclosure import ORGANIZER, Disclosure, Principal
 from sigmabench.errors import BadHomeFile, BadInput, Damaged, NotFound
 from sigmabench.keys import derive, generator
@@ -56,10 +54,8 @@ class Home:
 
     @cached_property
     def ledger(self) -> Ledger:
-        # Not written out as text, where a ? or a % in the path would mean something else.
-        local = sa.URL.create("sqlite", database=str(self.root / "ledger.sqlite"))
-        url = os.environ.get("SIGMABENCH_LEDGER_URL") or local
-        return Ledger(url, self.root / "locks", Heads(self.root / "seasons"), self.principal.actor)
+        place = os.environ.get("SIGMABENCH_LEDGER_URL") or self.root / "ledger.sqlite"
+        return Ledger(place, self.root / "locks", Heads(self.root / "seasons"), self.principal.actor)
 
     def opened_by(self, principal: Principal) -> Self:
         other = copy.copy(self)

@@ -6,7 +6,7 @@ A module that takes one from here postpones its annotations, and uses the librar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["pa", "pl", "special"]
+__all__ = ["filelock", "pa", "pl", "sa", "special"]
 
 
 class _Library:
@@ -24,8 +24,14 @@ class _Library:
 
 
 if TYPE_CHECKING:
+    import filelock
     import polars as pl
     import pyarrow as pa
+    import sqlalchemy as sa
     from scipy import special
 else:
-    pl, pa, special = _Library("polars"), _Library("pyarrow"), _Library("scipy.special")
+    filelock = _Library("filelock")  # It imports asyncio.
+    pa = _Library("pyarrow")
+    pl = _Library("polars")
+    sa = _Library("sqlalchemy")
+    special = _Library("scipy.special")

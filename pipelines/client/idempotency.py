@@ -7,8 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from sigmabench.lazy import filelock
 from sigmabench.records.files import write_text
 from sigmabench.records.hashing import hash_value
 
@@ -21,7 +20,7 @@ def pending_key(folder: Path, request: Any, given: str | None = None) -> Iterato
         return
     for twin in itertools.count():
         kept = folder / "pending" / f"{hash_value(request)[:32]}-{twin}"
-        with suppress(Timeout), FileLock(kept.with_suffix(".lock"), blocking=False):
+        with suppress(filelock.Timeout), filelock.FileLock(kept.with_suffix(".lock"), blocking=False):
             if not kept.exists():
                 write_text(kept, secrets.token_hex(16))
             yield kept.read_text()

@@ -6,7 +6,7 @@ from typing import Any
 
 from sigmabench.errors import NotFound
 from sigmabench.records import events as kinds
-from sigmabench.records.ledger import Event, P
+from sigmabench.records.chain import Event, P
 from sigmabench.records.terms import Terms
 from sigmabench.views.runs import Claim
 

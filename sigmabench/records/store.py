@@ -6,9 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from sigmabench.errors import Damaged, NotFound
+from sigmabench.lazy import filelock
 from sigmabench.records.artifact import Artifact, Manifest, Parts, damage, write_part
 from sigmabench.records.files import UNFINISHED, flush, replacing, write_text
 
@@ -101,7 +100,7 @@ class Store:
     def _writing(self, key: str) -> Iterator[Path]:
         folder = self.root / key
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / LOCK):
+        with filelock.FileLock(folder / LOCK):
             # What is there stays if the write fails: beside a damaged manifest it may be the only copy.
             before = {path for path in folder.iterdir() if not path.name.startswith(UNFINISHED)}
             try:

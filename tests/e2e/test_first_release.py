@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 from pipelines.examples_folder import STARTERS
 from sigmabench.home import Home
 from sigmabench.records.hashing import hash_file
-from sigmabench.records.ledger import SCHEMA
+from sigmabench.records.ledger_tables import SCHEMA
 from tests.pipelines.agents.jobs import write_agent
 from tests.pipelines.agents.provider import KEY, MODEL, scripted
 from tests.pipelines.agents.test_jobs import ASK

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import Home
-from sigmabench.records import ledger
+from sigmabench.records.database import execute_on
 from sigmabench.records.ledger import Chain, Event
+from sigmabench.records.ledger_tables import SCHEMA
 
 LEDGER = "ledger.sqlite"
 
@@ -43,9 +44,9 @@ class Snapshot:
             with engine.connect() as connection:
                 if on_sqlite and connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
                     raise DamagedLedger("the ledger's database fails SQLite's integrity check")
-                if ledger.SCHEMA.found(connection) not in range(1, ledger.SCHEMA.version + 1):
+                if SCHEMA.found(connection) not in range(1, SCHEMA.version + 1):
                     raise DamagedLedger("the ledger's database has no format version")
-                return Chain(connection, season).events()
+                return Chain(execute_on(connection), season).events()
         except (sa.exc.DBAPIError, UnicodeError) as error:
             if not on_sqlite and isinstance(error, sa.exc.OperationalError):
                 raise Refused("the ledger at SIGMABENCH_LEDGER_URL cannot be reached") from None

@@ -3,13 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from pipelines.service.views.viewer import Viewer
 from sigmabench.disclosure import Disclosure
 from sigmabench.errors import SigmabenchError
 from sigmabench.records.events import RunPaused
-from sigmabench.records.ledger import EVENTS, RUNS
 from sigmabench.records.state import SeasonRecord
 
 
@@ -44,13 +41,12 @@ def season_overviews(viewer: Viewer) -> list[SeasonOverview]:
 
 def _overview(viewer: Viewer, name: str) -> SeasonOverview:
     data = viewer.season(name).season.label
-    ever_paused = sa.select(EVENTS.c.run).filter_by(season=name, kind=RunPaused.kind)
-    counts = sa.select(sa.func.count(RUNS.c.owner.distinct()), sa.func.count()).where(RUNS.c.season == name)
     with viewer.home.ledger.reading(name) as chain:
         if chain is None:
             return SeasonOverview(name, data=data)
-        record = SeasonRecord(chain.of_runs(set(chain.connection.scalars(ever_paused))))
-        entrants, runs = chain.connection.execute(counts).one()
+        ever_paused = {run for (run,) in chain.select("run", "events", "AND kind = ?", RunPaused.kind)}
+        record = SeasonRecord(chain.of_runs(ever_paused))
+        [(entrants, runs)] = chain.select("count(DISTINCT owner), count(*)", "run_index")
     disclosure = Disclosure(record, viewer.principal)
     paused = [
         PausedRun(run.id, run.entrant, disclosure.platform_at_fault(run), disclosure.reason(run))

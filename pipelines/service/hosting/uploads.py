@@ -19,7 +19,7 @@ from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import StoredSeason
 from sigmabench.limits import MB
 from sigmabench.records.files import UNFINISHED
-from sigmabench.records.ledger import EVENTS
+from sigmabench.records.ledger_tables import EVENTS
 
 # An empty file or a folder takes room too.
 _BLOCK = 4096

@@ -57,13 +57,13 @@ def test_a_request_reads_no_row_of_the_other_entrants(frozen, monkeypatch):
         frozen.start("E1", f"other {number}")
     read, real = set(), Chain._read
 
-    def noting(chain, query):
-        plan = chain.connection.exec_driver_sql(
-            f"EXPLAIN QUERY PLAN {query.compile(compile_kwargs={'literal_binds': True})}"
+    def noting(chain, rest, *values):
+        plan = chain._execute(
+            f"EXPLAIN QUERY PLAN SELECT * FROM events WHERE season = ? {rest}", ("tiny", *values)
         )
-        assert "events_by_run" in str(plan.all())
-        read.update(event.run for event in real(chain, query))
-        return real(chain, query)
+        assert "events_by_run" in str(plan)
+        read.update(event.run for event in real(chain, rest, *values))
+        return real(chain, rest, *values)
 
     monkeypatch.setattr(Chain, "_read", noting)
     own = (f"runs/{run}{rest}" for rest in ("", "/trials", "/scorecard", "/files"))

@@ -15,7 +15,7 @@ from pipelines.orchestration.instance import DEFAULT_CONFIG, open_instance
 from pipelines.queue.cluster import Cluster
 from pipelines.queue.dispatcher import LEASE
 from pipelines.queue.work import TRIALS, Work
-from sigmabench.records.ledger import EVENTS, SCHEMA
+from sigmabench.records.ledger_tables import EVENTS, SCHEMA
 from tests.pipelines.agents import jobs
 from tests.pipelines.api.serving import serving
 from tests.pipelines.orchestration.helpers import contents, kinds, queue_trial
