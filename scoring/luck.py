@@ -1,13 +1,15 @@
 """What luck alone would do on a leaderboard, from the rates that calibration measured."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from scoring.pages import words
-from sigmabench.views.boards import BoardRow
 
 if TYPE_CHECKING:
     from scoring.calibration.results import Measurement
+    from sigmabench.views.boards import BoardRow
 
 NOT_MEASURED = "The luck rate has not been measured for these terms and rules."
 
@@ -15,7 +17,7 @@ NOT_MEASURED = "The luck rate has not been measured for these terms and rules."
 class Measured(NamedTuple):
     """A task's calibration on the season's own terms, and the rules under which it holds."""
 
-    measurement: "Measurement"
+    measurement: Measurement
     rules: int
 
 

@@ -102,6 +102,3 @@ def public(home: Path, season: str | None, remove: bool) -> list[dict[str, Any]]
     if season or remove:
         set_public(Home(home), season or "", public=not remove)
     return [{"season": name} for name in public_seasons(Home(home))]
-
-
-COMMANDS = [invite, group, public]

@@ -143,6 +143,3 @@ def transcript(
     events = tuple(event for turn in turns for event in turn.events)
     value = whole.model_copy(update={"events": events}).model_dump(mode="json")
     return Output(value, lambda: show_turns(whole, turns, search=search, full=full or bool(number)))
-
-
-COMMANDS = [group]

@@ -78,6 +78,3 @@ def timeline(home: Path, run: str) -> Output:
         for event in events
     ]
     return Output(events, lambda: show_table(rows, ("seq", "time", "kind", "data"), title=run))
-
-
-COMMANDS = [group]

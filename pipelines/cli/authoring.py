@@ -100,6 +100,3 @@ def _show_out_of_fold(result: dict[str, Any]) -> None:
         "as in a hidden window. If you fitted on these sessions too, your own figure is flattered."
     )
     show_table(rows)
-
-
-COMMANDS = [init, try_bundle]

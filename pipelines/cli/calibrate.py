@@ -138,6 +138,3 @@ def _conclude(found: "Measurement") -> None:
             click.echo(
                 f"{row.task}: FAILED, as {row.strategy} passes more than {row.limit:.0%} ({row.series})."
             )
-
-
-COMMANDS = [calibrate]

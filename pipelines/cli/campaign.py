@@ -127,6 +127,3 @@ def _show_status(found: "Status") -> None:
         title = "Calls that were in flight at a kill. Each is charged the most that it could have cost."
         click.echo(title)
         show_table([asdict(call) for call in found.lost_calls])
-
-
-COMMANDS = [group]

@@ -115,6 +115,3 @@ def _show(total: dict[str, Any], found: list[dict[str, Any]], passed_over: list[
     show({name: value for name, value in shown.items() if value or name == "records"})
     for message in passed_over:
         click.echo(f"passed over {printable(message)}")
-
-
-COMMANDS = [data]

@@ -30,6 +30,3 @@ def demo(home: Path, size: str, market: str | None) -> Output:
         click.echo(f"It is all in {home}. Try: sigmabench scorecard {example}, sigmabench ui")
 
     return Output(rows, print_demo)
-
-
-COMMANDS = [demo]

@@ -46,6 +46,3 @@ def build_image(base: str | None, network: str | None, again: bool) -> dict[str,
         base=base, network=network, again=again, progress=lambda text: click.echo(text, nl=False, err=True)
     )
     return {"image": image_name(), "built": built}
-
-
-COMMANDS = [doctor, build_image]

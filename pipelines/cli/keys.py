@@ -55,6 +55,3 @@ def list_keys(home: Path) -> list[dict[str, Any]]:
 def revoke(home: Path, key_id: str) -> dict[str, Any]:
     """Refuse a key from the next request on. The entrant's runs stay."""
     return _keys(home).revoke(key_id)._asdict()
-
-
-COMMANDS = [group]

@@ -76,6 +76,3 @@ def logout(home: Path, revoke: bool) -> dict[str, Any]:
         Connection(load_login(home)).revoke_key()
     login_file(home).unlink(missing_ok=True)
     return {"logged_out": logged_in, "revoked": revoke}
-
-
-COMMANDS = [login, logout]

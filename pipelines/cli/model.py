@@ -106,6 +106,3 @@ def local(home: Path, url: str | None, remove: bool) -> list[dict[str, Any]]:
     if url or remove:
         set_local(Home(home), url or "", allowed=not remove)
     return [{"origin": origin} for origin in list_local(Home(home))]
-
-
-COMMANDS = [group]

@@ -115,6 +115,3 @@ def disqualify(home: Path, run: str, reason: str) -> dict[str, Any]:
     from sigmabench.home import Home
 
     return disqualify_run(Home(home).season_of(run), run, reason)
-
-
-COMMANDS = [backfill, rescore, disqualify]

@@ -47,6 +47,3 @@ def sql(home: Path, season: str, query: str) -> Output:
 
     rows = sql.query(stored_season(home, season), query)
     return Output(rows, lambda: show_query(rows))
-
-
-COMMANDS = [scorecard, leaderboard, sql]

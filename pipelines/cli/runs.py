@@ -145,6 +145,3 @@ def download_result(home: Path, run: str, output: Path | None) -> dict[str, Any]
     write_results(run, files, folder)
     released = json.loads(files[SCORECARD])["released"]
     return {"run": run, "released": released, "folder": str(folder), "files": list(files)}
-
-
-COMMANDS = [group, submit, final, download_result]

@@ -96,6 +96,3 @@ def serve(
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
     return {"url": url, "state": "stopped"}
-
-
-COMMANDS = [serve]

@@ -91,6 +91,3 @@ def simulate(
         **season.outline(),
         "sessions": {window: len(season.sessions(window)) for window in WINDOWS},
     }
-
-
-COMMANDS = [simulate]

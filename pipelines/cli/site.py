@@ -19,6 +19,3 @@ def site(home: Path, season: str, output: Path | None) -> dict[str, Any]:
     from pipelines.service.views.site import write_site
 
     return write_site(stored_season(home, season), output, Progress())
-
-
-COMMANDS = [site]

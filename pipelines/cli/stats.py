@@ -126,6 +126,3 @@ def _show(report: dict[str, Any], confidence: float) -> None:
         names = cell(unrated[:_SEEDS_SHOWN])
         click.echo(f"No Sharpe ratio, as the returns are too few or all but constant: {names}")
     click.echo("passed" if report["passed"] else f"failed: {', '.join(failed)}")
-
-
-COMMANDS = [stats]

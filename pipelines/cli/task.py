@@ -52,6 +52,3 @@ def check(name: str, worlds: int, seed: int) -> Output:
         click.echo(f"{found.name} {'passes every check' if passed else 'does not pass'}.")
 
     return Output({"task": found.name, "passed": passed, "checks": checks}, print_checks, failed=not passed)
-
-
-COMMANDS = [task]

@@ -47,6 +47,3 @@ def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     run_worker(Home(home), queue, slots)
     return {"stopped": queue}
-
-
-COMMANDS = [ui, worker]
