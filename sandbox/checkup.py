@@ -81,13 +81,11 @@ def _examine(backend: str) -> dict[str, Any]:
 
 
 def _limits_hold(backend: str) -> dict[str, bool]:
-    return {
-        limit.replace("_", " "): _run(
-            backend, _SMALL, f"import threading, time; {code}; time.sleep(30)"
-        ).breach
-        == limit
-        for limit, code in _EXCESSES.items()
-    }
+    checks = {}
+    for limit, code in _EXCESSES.items():
+        excess = _run(backend, _SMALL, f"import threading, time; {code}; time.sleep(30)")
+        checks[limit.replace("_", " ")] = excess.breach == limit
+    return checks
 
 
 def _drift(installed: dict[str, str | None]) -> str | None:

@@ -53,7 +53,7 @@ class Graph(Context):
     def needs(self, step: Step, unit: str) -> Sequence[str]:
         if step.needs:
             return step.needs(unit)
-        return [artifact_key(dep, part) for dep in step.deps for part in self.steps[dep].units()]
+        return [key for dep in step.deps for key in self.steps[dep].keys]
 
     def ancestors(self, step: Step) -> list[Step]:
         """All of this graph's steps that the step reads, however far back."""
@@ -161,6 +161,11 @@ class Graph(Context):
                 state = self._state_given(step, unit, by_key)
                 by_step[step.name][unit] = by_key[artifact_key(step.name, unit)] = state
         return by_step
+
+    def unit_states(self) -> Iterator[tuple[Step, str, State]]:
+        """All of `states`, one unit at a time and in the order of the work."""
+        for name, states in self.states().items():
+            yield from ((self.steps[name], unit, state) for unit, state in states.items())
 
     def _state_given(self, step: Step, unit: str, upstream: dict[str, State]) -> State:
         state, artifact = self.own_state(step, unit), self.find(artifact_key(step.name, unit))

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sigmabench.markets.findings import Finding
-from sigmabench.records.ids import WHOLE, artifact_key
+from sigmabench.records.ids import WHOLE, ArtifactKey, artifact_key
 from sigmabench.records.store import Artifact, Parts, Store
 
 if TYPE_CHECKING:
@@ -121,6 +121,10 @@ class Step:
     """Its quality checks, each with what it asks."""
     findings: Callable[[], Sequence[Finding]] = tuple
     """What those checks find in all of its units."""
+
+    @property
+    def keys(self) -> list[ArtifactKey]:
+        return [artifact_key(self.name, unit) for unit in self.units()]
 
     @property
     def stage(self) -> Literal["data", "baselines", "runs"]:

@@ -12,9 +12,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from pipelines.api.gate import SPEC, Gate
 from pipelines.api.problems import MEDIA_TYPE
-from pipelines.api.routes import agents as agent_routes
-from pipelines.api.routes import runs as run_routes
-from pipelines.api.routes import seasons as season_routes
+from pipelines.api.routes import agents, runs, seasons
 from pipelines.api.schemas import ProblemDetails
 from pipelines.queue.dispatcher import background_dispatcher
 from pipelines.service.hosting.quotas import JSON_BYTES
@@ -49,9 +47,8 @@ def create_api(server: Server) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.server = server
-    app.include_router(season_routes.router)
-    app.include_router(run_routes.router)
-    app.include_router(agent_routes.router)
+    for routes in (seasons, runs, agents):
+        app.include_router(routes.router)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=JSON_BYTES)
     app.add_middleware(Gate, server=server)
     app.openapi()["components"]["schemas"]["ProblemDetails"] = ProblemDetails.model_json_schema()

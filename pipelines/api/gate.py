@@ -13,6 +13,7 @@ from pipelines.service.hosting.server import Server, caller_of
 
 SPEC = "/v1/openapi.json"
 OWN_KEY = "/v1/key"
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 class Gate:
@@ -50,11 +51,9 @@ class Gate:
 
     async def _key_of(self, scope: Scope) -> Key | None:
         scheme, _, text = Headers(scope=scope).get("authorization", "").partition(" ")
-        return (
-            await run_in_threadpool(self._server.keys.find, text.strip())
-            if scheme.lower() == "bearer"
-            else None
-        )
+        if scheme.lower() != "bearer":
+            return None
+        return await run_in_threadpool(self._server.keys.find, text.strip())
 
 
 def _refuse_unless_allowed(scope: Scope, key: Key | None) -> None:
@@ -87,11 +86,5 @@ class _Reply:
     async def send(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             self.status = message["status"]
-            MutableHeaders(scope=message).update(
-                {
-                    "X-Request-Id": self.request_id,
-                    "Cache-Control": "no-store",
-                    "X-Content-Type-Options": "nosniff",
-                }
-            )
+            MutableHeaders(scope=message).update({"X-Request-Id": self.request_id} | _HEADERS)
         await self._send(message)

@@ -1,7 +1,6 @@
 """Downloading a public pack. It goes on where it stopped, and the folder appears only when all is checked."""
 
 import shutil
-from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -42,52 +41,36 @@ def _download(
 ) -> None:
     total, done, progress = sum(entry["bytes"] for entry in files) // MB + 1, 0, Progress()
 
-    def report(size: int) -> None:
-        progress.update((done + size) // MB, total)
+    def fetch_rest(entry: dict[str, Any], path: Path) -> None:
+        if (size := path.stat().st_size) >= entry["bytes"]:
+            return
+        options = {"params": given({"run": run}), "headers": {"Range": f"bytes={size}-"} if size else {}}
+        with (
+            server.stream("GET", f"{source}/{quote(entry['path'])}", **options) as response,
+            # A proxy may ignore the range and send all of the file.
+            path.open("ab" if response.status_code == 206 else "wb") as file,
+        ):
+            for block in response.iter_bytes():
+                file.write(block)
+                progress.update((done + file.tell()) // MB, total)
+                if file.tell() > entry["bytes"]:
+                    break
+
+    def fetch(entry: dict[str, Any], path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # What an earlier attempt left may be damaged, so one mismatch earns a fresh start.
+        for _ in range(2):
+            path.touch()
+            server.persist(lambda: fetch_rest(entry, path), LONG_PATIENCE, lambda: path.stat().st_size)
+            if hash_file(path) == entry["sha256"]:
+                return
+            path.unlink()
+        raise PlatformFault(f"{server.url}: the pack's {entry['path']} does not match its hash")
 
     with progress.stage("pack, in MB", total):
         for entry in files:
             name = PurePosixPath(entry["path"])
             if name.is_absolute() or ".." in name.parts:
                 raise PlatformFault(f"{server.url} lists a file outside the pack: {entry['path']!r}")
-            _Download(server, f"{source}/{quote(entry['path'])}", run, entry, draft / name).complete(report)
+            fetch(entry, draft / name)
             done += entry["bytes"]
-
-
-class _Download:
-    def __init__(
-        self, server: Connection, source: str, run: str | None, entry: Mapping[str, Any], path: Path
-    ) -> None:
-        self._server, self._source, self._run, self._entry, self._path = server, source, run, entry, path
-
-    def complete(self, report: Callable[[int], None]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        # What an earlier attempt left may be damaged, so one mismatch earns a fresh start.
-        for _ in range(2):
-            self._path.touch()
-            self._server.persist(lambda: self._rest(report), LONG_PATIENCE, self._size)
-            if hash_file(self._path) == self._entry["sha256"]:
-                return
-            self._path.unlink()
-        raise PlatformFault(f"{self._server.url}: the pack's {self._entry['path']} does not match its hash")
-
-    def _size(self) -> int:
-        return self._path.stat().st_size
-
-    def _rest(self, report: Callable[[int], None]) -> None:
-        if (size := self._size()) >= self._entry["bytes"]:
-            return
-        options = {
-            "params": given({"run": self._run}),
-            "headers": {"Range": f"bytes={size}-"} if size else {},
-        }
-        with (
-            self._server.stream("GET", self._source, **options) as response,
-            # A proxy may ignore the range and send all of the file.
-            self._path.open("ab" if response.status_code == 206 else "wb") as file,
-        ):
-            for block in response.iter_bytes():
-                file.write(block)
-                report(file.tell())
-                if file.tell() > self._entry["bytes"]:
-                    break

@@ -63,12 +63,8 @@ class Connection:
         headers = {"Content-Type": "application/json"}
         if key is not None:
             headers["Idempotency-Key"] = quote(key, safe="", errors="replace")
-        options = {
-            "content": json.dumps(body),
-            "headers": headers,
-            "timeout": httpx.Timeout(seconds, connect=10),
-        }
-        return self.persist(lambda: self.once("POST", path, **options))
+        options = {"content": json.dumps(body), "timeout": httpx.Timeout(seconds, connect=10)}
+        return self.persist(lambda: self.once("POST", path, headers=headers, **options))
 
     def content(self, path: str) -> bytes:
         def read() -> bytes:
@@ -128,9 +124,8 @@ class Connection:
         status = response.status_code
         try:
             problem = json.loads(response.read())
-            message = str(problem["detail"]) + (
-                f" (request {problem['request_id']})" if status >= 500 else ""
-            )
+            message = str(problem["detail"])
+            message += f" (request {problem['request_id']})" if status >= 500 else ""
         except (ValueError, KeyError, TypeError):
             message = f"{self.url} answered {status} {response.reason_phrase}"
         if status == 429:

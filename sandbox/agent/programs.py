@@ -84,9 +84,8 @@ class Program:
         manifests += top.parent.glob(native)
         if not manifests:
             return {f"{_INSIDE}/{self.command}": path}, f"{_INSIDE}/{self.command}"
-        return {
-            _INSIDE: manifests[0].parent
-        }, f"{_INSIDE}/{json.loads(manifests[0].read_bytes())['entrypoint']}"
+        entrypoint = json.loads(manifests[0].read_bytes())["entrypoint"]
+        return {_INSIDE: manifests[0].parent}, f"{_INSIDE}/{entrypoint}"
 
 
 PROGRAMS = {

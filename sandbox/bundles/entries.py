@@ -140,11 +140,8 @@ def _tar(path: Path, limits: Limits) -> Iterator[Entry | None]:
                 if headers < 0:
                     raise BadInput(f"{path}: its list of files is too large")
                 problem = None if member.isreg() else _NOT_PLAIN
-                yield (
-                    None
-                    if member.isdir()
-                    else Entry(member.name, partial(archive.extractfile, member), problem)
-                )
+                opener = partial(archive.extractfile, member)
+                yield None if member.isdir() else Entry(member.name, opener, problem)
         # The checksum comes last, after the end of the archive.
         while rationed.read(MB):
             pass

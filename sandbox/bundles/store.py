@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -37,17 +37,14 @@ def store_bundle(path: Path, folder: Path, limits: Limits) -> str:
     return digest
 
 
-def bundle_digest(unpacked_folder: Path) -> str:
+def bundle_digest(folder: Path) -> str:
     """The digest of what a stored bundle holds now. Any file that was added since changes it."""
-    files = (path for path in unpacked_folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return _digest(
-        {
-            str(path.relative_to(unpacked_folder)): (
-                hash_file(path) if path.is_file() and not path.is_symlink() else "not a plain file"
-            )
-            for path in files
-        }
-    )
+    hashes = {}
+    for path in folder.rglob("*"):
+        if path.is_symlink() or not path.is_dir():
+            is_plain = path.is_file() and not path.is_symlink()
+            hashes[str(path.relative_to(folder))] = hash_file(path) if is_plain else "not a plain file"
+    return _digest(hashes)
 
 
 def _digest(hashes: dict[str, str]) -> str:
@@ -141,12 +138,10 @@ def _draft(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = os.open(folder, os.O_RDONLY)
     try:
-        try:
+        with suppress(BlockingIOError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for abandoned in folder.glob(f"{UNFINISHED}*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
-        except BlockingIOError:
-            pass
         fcntl.flock(lock, fcntl.LOCK_SH)
         with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=folder) as draft:
             yield Path(draft)

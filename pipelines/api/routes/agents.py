@@ -3,8 +3,7 @@
 from typing import Any
 
 from pipelines.api import schemas
-from pipelines.api.paging import Paged
-from pipelines.api.routing import Caller, new_router
+from pipelines.api.routing import Caller, Paged, new_router
 from pipelines.service.agents import jobs as agents
 from pipelines.service.agents.endpoints import list_models
 from pipelines.service.hosting import entering

@@ -8,8 +8,7 @@ from fastapi import Response
 from fastapi.concurrency import run_in_threadpool
 
 from pipelines.api import schemas
-from pipelines.api.paging import Paged
-from pipelines.api.routing import Caller, IdempotencyKey, TheServer, file_reply, new_router
+from pipelines.api.routing import Caller, IdempotencyKey, Paged, TheServer, file_reply, new_router
 from pipelines.service.hosting import entering
 from pipelines.service.hosting.entering import start_once
 from pipelines.service.runs import lifecycle as runs
@@ -105,9 +104,9 @@ async def declare_final(
         return entering.declare_final(viewer, run, **asked.model_dump()) or viewer.run(run)
 
     # Only a bundle needs the free check, and a final must not queue behind other entrants' checks.
-    return await (
-        server.checking(viewer.principal.owner, declare) if asked.bundle else run_in_threadpool(declare)
-    )
+    if asked.bundle:
+        return await server.checking(viewer.principal.owner, declare)
+    return await run_in_threadpool(declare)
 
 
 @router.get("/runs/{run}/scorecard")

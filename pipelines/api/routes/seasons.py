@@ -10,8 +10,7 @@ from fastapi import Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from pipelines.api import schemas
-from pipelines.api.paging import Paged
-from pipelines.api.routing import Caller, TheServer, file_reply, new_router
+from pipelines.api.routing import Caller, Paged, TheServer, file_reply, new_router
 from pipelines.service.hosting.bodies import receive_archive
 from pipelines.service.hosting.packs import own_pack, pack_file, pack_files
 from pipelines.service.hosting.uploads import Uploads

@@ -5,7 +5,6 @@ from typing import Any
 import sigmabench
 from assets.engine.graph import Graph
 from assets.engine.versions import runtime_terms
-from sigmabench.records.ids import artifact_key
 from sigmabench.records.terms import TaskTerms
 from sigmabench.registry import get_task
 from sigmabench.tasks import scorecard
@@ -18,8 +17,7 @@ def release_terms() -> dict[str, Any]:
 def built_terms(graph: Graph) -> dict[str, Any]:
     """What this release and machine work with, and what they have made of train."""
     tasks = map(get_task, graph.stored_season.season.tasks)
-    frozen = (step for step in graph.steps.values() if step.frozen)
-    keys = [artifact_key(step.name, unit) for step in frozen for unit in step.units()]
+    keys = [key for step in graph.steps.values() if step.frozen for key in step.keys]
     return release_terms() | {
         "tasks": {task.name: TaskTerms(task.version, scorecard.RULES_VERSION)._asdict() for task in tasks},
         "runtime": runtime_terms(),

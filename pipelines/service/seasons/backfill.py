@@ -84,13 +84,11 @@ def plan(graph: Graph, selection: Selection) -> list[Item]:
 
 
 def _due(graph: Graph) -> Iterator[Item]:
-    for name, states in graph.states().items():
-        step = graph.steps[name]
-        for unit, state in states.items():
-            # A bundle's hash is first stored along with its evaluation.
-            comes_along = step.kind is StepKind.BUNDLES and not state.damaged
-            if state.kind != "fresh" and not comes_along and (found := _fault(graph, step, unit, state)):
-                yield Item(step, unit, *found)
+    for step, unit, state in graph.unit_states():
+        # A bundle's hash is first stored along with its evaluation.
+        comes_along = step.kind is StepKind.BUNDLES and not state.damaged
+        if state.kind != "fresh" and not comes_along and (found := _fault(graph, step, unit, state)):
+            yield Item(step, unit, *found)
 
 
 def _fault(graph: Graph, step: Step, unit: str, state: State) -> tuple[str, str] | None:

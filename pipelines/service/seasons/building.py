@@ -5,6 +5,7 @@ from itertools import chain, groupby
 
 from assets.engine.graph import Graph
 from assets.engine.step import FRESH, State, Step
+from assets.evaluation.results import KINDS
 from pipelines.progress import SILENT, Progress
 from pipelines.queue.waiting import wait_for
 from pipelines.queue.work import pending
@@ -29,12 +30,8 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
         """The units to make, by step. One that has a reason to wait is asked again when these are made."""
         batch, later = {}, set[str]()
         for step in steps:
-            again = step.name in unreported
-            units = [
-                unit
-                for unit, state in states[step.name].items()
-                if state.needs_making or (again and state is FRESH)
-            ]
+            again, own = step.name in unreported, states[step.name]
+            units = [unit for unit, state in own.items() if state.needs_making or (again and state is FRESH)]
             if units and (later.intersection(step.deps) or all(map(step.waiting, units))):
                 later.add(step.name)
             elif units:
@@ -65,13 +62,8 @@ def build(graph: Graph, wanted: Callable[[Step], bool], progress: Progress = SIL
 
 def evaluate_due(graph: Graph, progress: Progress = SILENT) -> list[str]:
     """Evaluate and score whatever trials and finals are due."""
-    states = graph.states()
-    steps = (step for step in graph.steps.values() if step.partitioned_by == "run" and step.window)
-    to_make = list(
-        dict.fromkeys(
-            unit for step in steps for unit, state in states[step.name].items() if state.needs_making
-        )
-    )
+    due = (unit for step, unit, state in graph.unit_states() if step.kind in KINDS and state.needs_making)
+    to_make = list(dict.fromkeys(due))
     evaluate_runs(graph, to_make, progress)
     return to_make
 

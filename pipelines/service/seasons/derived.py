@@ -5,7 +5,7 @@ can change the other.
 """
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from assets.engine.graph import Graph
 from assets.engine.step import Step
@@ -19,7 +19,6 @@ from sigmabench.markets.registry import season_from
 from sigmabench.records.artifact import damage
 from sigmabench.records.events import DataEntered, QualityAccepted
 from sigmabench.records.files import write_secret
-from sigmabench.records.ids import artifact_key
 from sigmabench.records.ledger import NO_RUNS
 from sigmabench.records.store import Store
 from sigmabench.season.model import Derived
@@ -53,12 +52,8 @@ def _is_shared(original: Graph, step: Step) -> bool:
     return step.stage == "data" or not original.sealed(step.window)
 
 
-def _keys(steps: Collection[Step]) -> Sequence[str]:
-    return [artifact_key(step.name, unit) for step in steps for unit in step.units()]
-
-
 def _link(original: Graph, steps: Collection[Step], store: Store) -> None:
-    for key in _keys(steps):
+    for key in (key for step in steps for key in step.keys):
         if (artifact := original.find(key)) is not None:
             if not artifact.whole:
                 raise damage(artifact.folder)
@@ -99,7 +94,7 @@ def _refuse_other_data(original: Graph, derived: Graph, shared: Collection[Step]
     """A vendor file may have been corrected since the original was scored."""
     derived.forget()
     released = [step for step in shared if step.stage == "data" and not original.sealed(step.window)]
-    for key in _keys([step for step in released if not step.listing]):
+    for key in (key for step in released if not step.listing for key in step.keys):
         if original.content(key) not in (None, derived.content(key)):
             name = original.stored_season.name
             raise Refused(

@@ -9,7 +9,7 @@ from pipelines.service.agents.record import job_needs_work
 from pipelines.service.amendments.entering import finish_amendment
 from pipelines.service.amendments.terms import built_terms, listed_files
 from pipelines.service.seasons.building import build, evaluate_due
-from pipelines.service.seasons.readiness import require_freezable
+from pipelines.service.seasons.readiness import readiness
 from pipelines.service.seasons.registry import settings_lease, with_all_defaults
 from pipelines.service.seasons.status import season_status
 from sigmabench.errors import BadInput, Refused
@@ -51,7 +51,8 @@ def _enter_freeze(graph: Graph) -> None:
             f"the settings of season {stored_season.name} changed while it was built; freeze it again"
         )
     graph.forget()
-    require_freezable(graph)
+    if causes := readiness(graph).messages("blocks"):
+        raise Refused(f"season {stored_season.name} cannot be frozen: " + "\n".join(causes))
     terms = built_terms(graph) | {
         "settings": stored_season.settings,
         "secret": stored_season.blind(COMMITMENT),
@@ -128,36 +129,24 @@ def _check_order(windows: list[str], known: list[str], done: set[str], verb: str
 
 def score(stored_season: StoredSeason, progress: Progress = SILENT) -> dict[str, Any]:
     """Replay each final once in its hidden window. Nothing of the outcome is told."""
+    name = stored_season.name
     if not stored_season.record(NO_RUNS).closed:
-        raise Refused(
-            f"season {stored_season.name} is not closed; "
-            f"run `sigmabench season close {stored_season.name}` first"
-        )
+        raise Refused(f"season {name} is not closed; run `sigmabench season close {name}` first")
     build_season(stored_season, progress)
     graph = Graph(stored_season)
-    waiting = _unscored(graph, graph.record.closed)
-    finals = sum(
-        bool(run.final) and not run.over and run.window in graph.record.closed
-        for run in graph.record.runs.values()
-    )
-    return {
-        "season": stored_season.name,
-        "finals": finals,
-        "scored": finals - len(waiting),
-        "waiting": waiting,
-    }
+    runs, closed = graph.record.runs.values(), graph.record.closed
+    waiting = _unscored(graph, closed)
+    finals = sum(bool(run.final) and not run.over and run.window in closed for run in runs)
+    return {"season": name, "finals": finals, "scored": finals - len(waiting), "waiting": waiting}
 
 
 def _unscored(graph: Graph, windows: set[str]) -> list[dict[str, str]]:
     """A result that is held only because this release differs is as good as a fresh one."""
     whys: dict[str, str] = {}
-    for name, states in graph.states().items():
-        step = graph.steps[name]
-        for unit, state in states.items() if step.partitioned_by == "run" and step.window in windows else ():
-            stands = (
-                state.kind == "held" and step.vouched(unit) and not (state.damaged or state.inputs_changed)
-            )
-            if state.kind != "fresh" and not stands:
+    for step, unit, state in graph.unit_states():
+        if step.partitioned_by == "run" and step.window in windows and state.kind != "fresh":
+            changed = state.damaged or state.inputs_changed
+            if changed or state.kind != "held" or not step.vouched(unit):
                 whys.setdefault(EvaluationId(unit).run, state.why)
     return [{"run": run, "why": why} for run, why in whys.items()]
 

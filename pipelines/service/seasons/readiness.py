@@ -108,13 +108,6 @@ def readiness(graph: Graph, *, public: bool = False) -> Readiness:
     return Readiness(graph.stored_season.name, bool(graph.record.frozen), notes, found)
 
 
-def require_freezable(graph: Graph) -> None:
-    if causes := readiness(graph).messages("blocks"):
-        raise Refused(
-            "\n".join([f"season {graph.stored_season.name} cannot be frozen: {causes[0]}", *causes[1:]])
-        )
-
-
 def _found(graph: Graph, inspection: Inspection) -> list[Found]:
     # Of a window that has not arrived, the sessions that are to come are no finding.
     until = inspection.awaited_from
@@ -173,15 +166,11 @@ def _due(graph: Graph, inspection: Inspection) -> bool:
 
 
 def _unbuilt(graph: Graph) -> Iterator[Note]:
-    states = graph.states()
-    for step in graph.steps.values():
-        for state in states[step.name].values() if step.window == "train" else ():
-            if state.kind != "fresh":
-                subject = (
-                    "it has to be built first, which a freeze does too" if state.needs_making else state.why
-                )
-                yield Note("blocks", subject, f"{step.name}: {state.why}")
-                return
+    for step, _, state in graph.unit_states():
+        if step.window == "train" and state.kind != "fresh":
+            subject = "it has to be built first, which a freeze does too" if state.needs_making else state.why
+            yield Note("blocks", subject, f"{step.name}: {state.why}")
+            return
 
 
 def _unpassable(graph: Graph) -> Iterator[Note]:

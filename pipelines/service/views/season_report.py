@@ -18,9 +18,8 @@ from sigmabench.season import WINDOWS
 
 
 def season_pages(context: Context, menu: Mapping[str, str]) -> Pages:
-    record = context.record
-    digest = record.digest
-    return Pages(context.stored_season.season, menu, state=record.state, digest=digest, head=record.head)
+    season, record = context.stored_season.season, context.record
+    return Pages(season, menu, state=record.state, digest=record.digest, head=record.head)
 
 
 def stored_report(context: Context) -> tuple[Mapping[str, Any] | None, str | None]:
