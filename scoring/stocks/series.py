@@ -61,7 +61,10 @@ def carried(values: Floats) -> Floats:
 
 def trailing_sum(values: NDArray, sessions: int) -> Floats:
     """Over the sessions up to and including t. NaN counts as 0."""
-    totals = np.cumsum(np.where(np.isnan(values), 0.0, values), axis=0)
+    totals = np.where(np.isnan(values), 0.0, values)
+    # `cumsum` would go down each column in turn, which is slow in a wide panel.
+    for row in range(1, len(totals)):
+        totals[row] += totals[row - 1]
     return totals - lagged(totals, sessions, 0)
 
 

@@ -80,10 +80,9 @@ def _panel(context: Context, variant: StockVariant, window: str) -> Step:
         tables: dict[str, Any] = {name: pl.concat(part[name] for part in parts) for name in parts[0]}
         whole_panel = build_panel(season, season.days_through(window), **tables)
         panel = window_panel(season, window, whole_panel)
+        first = season.days(window)[0]
         days = zip(panel.sessions, panel.traded, strict=True)
-        last = max(
-            (day for day, traded in days if traded.any() and day >= season.days(window)[0]), default=None
-        )
+        last = max((day for day, traded in days if traded.any() and day >= first), default=None)
         return Made(
             panel.to_parts(), verdict(daily_findings(season, window, parts[0]["bars"], whole_panel), last)
         )

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sigmabench.markets.stocks.limits import PriceLimits, moved
-from sigmabench.markets.stocks.panel import ARRAYS, Flags, Floats, Panel
+from sigmabench.markets.stocks.panel import Flags, Floats, Panel
 from sigmabench.markets.stocks.rules import Rules
 from sigmabench.markets.stocks.settings import StockSeason
 
@@ -29,7 +29,12 @@ SPELLS = pl.Schema({"symbol": pl.String, "first": pl.Date, "last": pl.Date})
 HAS_TRADED = (pl.col("close") > 0) & pl.col("volume").ne_missing(0) & pl.col("suspended").ne_missing(True)
 """Of a row of `BARS`."""
 
-_FLAGS = ("listed", "traded", "st", "universe")
+REPEATS = (pl.col("symbol") == pl.col("symbol").shift()) & (pl.col("session") == pl.col("session").shift())
+"""Of a row of `BARS` that are sorted by symbol and session: it speaks of the same day as the one above."""
+
+_FLAGS = ("listed", "traded", "st")
+# Few enough for their cells to stay in the processor's cache.
+_ROWS_AT_ONCE = 2**16
 # Vendors round factors, so a smaller change is noise and no dividend.
 _SMALLEST_ADJUSTMENT = 1e-4
 _ROUNDING = 1e-6
@@ -67,8 +72,10 @@ def build_panel(
     symbols = bars["symbol"].unique().sort()
     said = _dense(bars, sessions, symbols)
     delisted = _delisted(listings, sessions, symbols)
-    shape = said["close"].shape
-    arrays: dict[str, Any] = {name: np.empty(shape, bool if name in _FLAGS else float) for name in ARRAYS}
+    # A session's results take the place of what was said of it.
+    arrays: dict[str, Any] = {name: said[name] for name in NUMBERS}
+    arrays["factor"] = np.empty(delisted.shape)
+    arrays |= {name: np.empty(delisted.shape, bool) for name in _FLAGS}
     market = _Market(season, symbols.to_list(), seen=symbols.is_in(older.implode()).to_numpy())
     for row, day in enumerate(sessions):
         today = {name: values[row] for name, values in said.items()}
@@ -80,13 +87,14 @@ def build_panel(
 
 def _dense(bars: pl.DataFrame, sessions: Sequence[dt.date], symbols: pl.Series) -> dict[str, Floats]:
     """Flags become 1 and 0. `present` is 1 where there is a row."""
-    rows = np.searchsorted(np.array(sessions, "datetime64[D]"), bars["session"].to_numpy())
-    stocks = bars["symbol"].cast(pl.Enum(symbols)).to_physical().to_numpy()
-    cells = rows * len(symbols) + stocks
-    dense = {}
-    for name in (*NUMBERS, "suspended", "st", "present"):
-        dense[name] = np.full((len(sessions), len(symbols)), np.nan)
-        dense[name].ravel()[cells] = 1 if name == "present" else bars[name].cast(pl.Float64).to_numpy()
+    days, stock, shape = np.array(sessions, "datetime64[D]"), pl.Enum(symbols), (len(sessions), len(symbols))
+    dense: dict[str, Any] = {name: np.full(shape, np.nan) for name in NUMBERS}
+    dense |= {name: np.full(shape, np.nan, np.float32) for name in ("suspended", "st", "present")}
+    for rows in bars.with_columns(present=True).iter_slices(_ROWS_AT_ONCE):
+        cells = days.searchsorted(rows["session"].to_numpy()) * len(symbols)
+        cells += rows["symbol"].cast(stock).to_physical().to_numpy()
+        for name, values in dense.items():
+            values.ravel()[cells] = rows[name].cast(pl.Float64).to_numpy()
     return dense
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 import pyarrow as pa
 
-from sigmabench.markets.stocks.daily import BARS, SPELLS, without_factors
+from sigmabench.markets.stocks.daily import BARS, REPEATS, SPELLS, without_factors
 from sigmabench.markets.stocks.datasets import IDENTITY, SCHEMAS
 from sigmabench.markets.stocks.limits import moved
 from sigmabench.markets.stocks.settings import StockSeason
@@ -50,11 +50,11 @@ def window_part(
 
 def _in_order(bars: pl.DataFrame) -> pl.DataFrame:
     """By symbol and session. Of rows that are equal in all they say, one is kept."""
-    bars = bars.sort("symbol", "session")
-    same_day = (pl.col("symbol") == pl.col("symbol").shift()) & (
-        pl.col("session") == pl.col("session").shift()
-    )
-    return bars.unique().sort(pl.all()) if bars.select(same_day.any()).item() else bars
+    stocks = bars["symbol"].cast(pl.Enum(bars["symbol"].unique().sort())).to_physical()
+    keys = stocks.cast(pl.Int64) * 2**32 + bars["session"].to_physical()
+    # This sort profits from the runs that the vendor has put in order, and that of polars does not.
+    bars = bars[keys.to_numpy().argsort(kind="stable")]
+    return bars.unique().sort(pl.all()) if bars.select(REPEATS.any()).item() else bars
 
 
 def bars_from_quotes(season: StockSeason, days: Iterable[pa.Table]) -> pl.DataFrame:

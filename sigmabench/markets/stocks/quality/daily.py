@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sigmabench.markets.findings import Finding, Severity
-from sigmabench.markets.stocks.daily import HAS_TRADED, PRICES
+from sigmabench.markets.stocks.daily import HAS_TRADED, PRICES, REPEATS
 from sigmabench.markets.stocks.limits import PriceLimits
 from sigmabench.markets.stocks.panel import Flags, Panel
 from sigmabench.markets.stocks.settings import StockSeason
@@ -24,18 +24,20 @@ _LONG_SILENCE = 20
 
 
 def daily_findings(season: StockSeason, window: str, bars: pl.DataFrame, whole: Panel) -> list[Finding]:
-    """`bars` are the window's own, as the vendor has them. `whole` goes from train's start to its end."""
+    """`bars` are the window's, as `window_part` gives them. `whole` goes from train's start to its end."""
     days = season.owned(window)
     bars = bars.filter(pl.col("session") >= season.covered(window)[0])
     known = [symbol for symbol in bars["symbol"].unique() if season.rules.find_board(symbol)]
     on_a_board = pl.col("symbol").is_in(known)
+    traded, start = bars.filter(on_a_board & HAS_TRADED), len(whole.sessions) - len(days)
+    looked_back = min(start, _LONG_SILENCE)
     return [
         *_of_rows(bars.filter(~on_a_board), "unknown_symbols", "warning", "is on no board, and is left out"),
-        *_calendar(days, bars.filter(on_a_board & HAS_TRADED)),
-        *_rows(season, bars.filter(on_a_board)),
-        *_fields(season, days[0], bars.filter(on_a_board & HAS_TRADED)),
-        *_ex_rights_and_limits(season, whole, len(whole.sessions) - len(days)),
-        *_universe(whole, len(whole.sessions) - len(days)),
+        *_calendar(days, traded),
+        *_rows(season, bars.filter(on_a_board), traded),
+        *_fields(season, days[0], traded),
+        *_ex_rights_and_limits(season, whole.cut(start - looked_back), looked_back),
+        *_universe(whole, start),
     ]
 
 
@@ -79,9 +81,8 @@ def _calendar(days: tuple[dt.date, ...], traded: pl.DataFrame) -> Iterator[Findi
         )
 
 
-def _rows(season: StockSeason, bars: pl.DataFrame) -> Iterator[Finding]:
-    twice = bars.filter(pl.struct("symbol", "session").is_duplicated())
-    yield from _of_rows(twice, "conflicting_rows", "error", "two rows differ about the day")
+def _rows(season: StockSeason, bars: pl.DataFrame, traded: pl.DataFrame) -> Iterator[Finding]:
+    yield from _of_rows(bars.filter(REPEATS), "conflicting_rows", "error", "two rows differ about the day")
     high, low, ends = pl.col("high"), pl.col("low"), ("open", "close")
     impossible = (pl.min_horizontal(*PRICES, "preclose", "volume", "amount") < 0) | (
         HAS_TRADED & ((high < pl.max_horizontal(ends)) | (low > pl.min_horizontal(ends)))
@@ -89,7 +90,6 @@ def _rows(season: StockSeason, bars: pl.DataFrame) -> Iterator[Finding]:
     message = "a number is below zero, or the open or close is outside low and high"
     yield from _of_rows(bars.filter(impossible), "impossible_bars", "error", message)
 
-    traded = bars.filter(HAS_TRADED)
     ticks = pl.col(PRICES) / float(season.rules.tick or 1)
     off_grid = pl.any_horizontal((ticks - ticks.round()).abs() > 1e-3) & bool(season.rules.tick)
     message = (

@@ -28,7 +28,7 @@ def finished(bars: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     bars = bars.match_to_schema(BARS, missing_columns="insert", extra_columns="ignore")
     price = pl.col(ALL_PRICES)
     exact = pl.when((_rounded(price, rules) / price - 1).abs() < _NOISE).then(_rounded(price, rules))
-    return bars.with_columns(pl.when(price != 0).then(exact.otherwise(price).round(8)))
+    return bars.lazy().with_columns(pl.when(price != 0).then(exact.otherwise(price).round(8))).collect()
 
 
 def as_quoted(bars: pl.DataFrame, rules: Rules) -> pl.DataFrame:

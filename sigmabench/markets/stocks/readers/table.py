@@ -39,6 +39,12 @@ def tables(path: Path, source: StockSource) -> Iterator[Table]:
     )
 
 
+def _translated(texts: pl.Series, meanings: Mapping[str, object], dtype: type[pl.DataType]) -> pl.Series:
+    """Several times as quick as `replace_strict`."""
+    places = texts.cast(pl.Enum(list(meanings))).to_physical()
+    return pl.Series(texts.name, list(meanings.values()), dtype).gather(places)
+
+
 @dataclass(frozen=True)
 class VendorTable:
     """A field that the file lacks comes as nulls."""
@@ -83,11 +89,9 @@ class VendorTable:
         codes = self.table.text(column := self.column(field), missing=True)
         # A column of flags that has passed through floats holds 1.0.
         words = {code: re.sub(r"[.,]0+$", "", code.lower()) for code in codes.drop_nulls().unique()}
-        known = {code: meanings[word] for code, word in words.items() if word in meanings}
-        values = codes.replace_strict(known, default=None, return_dtype=dtype).cast(dtype)
         unknown = codes.is_in([code for code, word in words.items() if word not in (*meanings, *MISSING)])
         self.table.refuse(unknown, column, f"is none of {', '.join(meanings)}")
-        return values
+        return _translated(codes, {code: meanings.get(word) for code, word in words.items()}, dtype)
 
     def symbols(self) -> pl.Series:
         if "symbol" not in self:
@@ -97,6 +101,6 @@ class VendorTable:
             return self.repeated(symbol, pl.String)
         written = self.table.text(column := self.column("symbol"))
         spellings = {text: symbols.spelt(text, self.rules) for text in written.unique()}
-        spelt = written.replace_strict(spellings, default=None, return_dtype=pl.String).cast(pl.String)
+        spelt = _translated(written, spellings, pl.String)
         self.table.refuse(spelt.is_null(), column, "is not a stock's symbol")
         return spelt
