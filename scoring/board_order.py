@@ -17,6 +17,8 @@ _HEADINGS = {
     "95_%_interval": "effect_interval",
     "tested_(needs)": "tested",
     "first_unmet_clause": "unmet",
+    "first_missed": "unmet",
+    "ahead_of_textbook": "beats_textbook",
 }
 _LOWEST_FIRST = ("rank", "tokens", "unmet", "width", "false_alarms", "claim_score", "disqualified")
 _TEXT = ("task", "track", "entrant", "run", "state", "data", "unit", "model", "timing")

@@ -89,14 +89,16 @@ def try_bundle(
 
 
 def _show_out_of_fold(result: dict[str, Any]) -> None:
+    from scoring.pages.words import number, signed
+
     held_out = result["out_of_fold"]
     rows = [
-        {"line": name, "fitted on train": result["lines"][name], "out of fold": metric}
-        | {"your gain over that": held_out["gains"][name]}
+        {"line": name, "fitted on train": number(result["lines"][name]), "out of fold": number(metric)}
+        | {"your gain over that": signed(held_out["gains"][name])}
         for name, metric in held_out["lines"].items()
     ]
     click.echo(
-        "The lines above were fitted on these sessions, which flatters them. Out of fold they are not,\n"
-        "as in a hidden window. If you fitted on these sessions too, your own figure is flattered."
+        "The lines above were fitted on these sessions, which flatters them. Compare with those out of\n"
+        "fold, which were fitted on other sessions. If you fitted on these, your figure is flattered too."
     )
     show_table(rows)

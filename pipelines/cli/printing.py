@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from sigmabench.views.scorecards import EvaluationCard, Scorecard
 
 _LONGEST_CELL = 64
+_ABOUT_CLAIMS = """\
+Coverage is the share of claimed intervals that held the effect, and width their mean width. False alarms and
+detections are the shares of claims of an edge where there was none, and where one was planted."""
 
 
 def show_query(rows: Sequence[Mapping[str, Any]]) -> None:
@@ -45,7 +48,7 @@ def show_diagnostics(diagnostics: Mapping[str, str] | None) -> None:
             click.echo(f"--- {name} ---\n{printable(text.rstrip())}")
 
 
-def _presentation(card: "EvaluationCard") -> "Presentation":
+def _presentation(card: "EvaluationCard | BoardRow") -> "Presentation":
     """A server can have a task that is not installed here."""
     from sigmabench.registry import get_task, task_names
     from sigmabench.tasks import Presentation
@@ -72,7 +75,7 @@ def show_scorecard(card: "Scorecard") -> None:
     if card["claim"]:
         _say("", sentences.claim(card["claim"]))
     if replication := sentences.replication(card):
-        _say("Replicates: {}, as {}.".format(*replication))
+        _say("Replicates, by passing in both windows: {}, as {}.".format(*replication))
     if validation := card["validation"]:
         _say("", f"Its trial on validation, of {card['trials']} that the run made:")
         if "status" in card:
@@ -90,7 +93,7 @@ def _show_figures(card: "EvaluationCard") -> None:
     _say("")
     for line in sentences.clause_lines(card, _presentation(card)):
         _say(f"  {line.outcome:<12} {line.name}{' (guard)' if line.guard else ''}. {line.sentence}")
-    _say("", *sentences.figures(card))
+    _say("", *sentences.figures(card, _presentation(card)))
     if card["contracts"]:
         show_table(
             [{name: words.in_words(value) for name, value in row.items()} for row in card["contracts"]]
@@ -110,7 +113,10 @@ def show_leaderboard(rows: Sequence["BoardRow"]) -> None:
     ):
         own = list(group)
         with_models = any(row["model"] for row in own)
-        show_table([_line(row, with_models) for row in own], title=f"Leaderboard, {track} track ({data})")
+        lines = [_line(row, with_models, any(row["score"] is not None for row in own)) for row in own]
+        show_table(lines, title=f"Leaderboard, {track} track ({data})")
+        if any("total" in row for row in own):
+            click.echo("Total weighs together the metrics of validation and test.")
         for task, board in groupby(own, lambda row: row["task"]):
             if about := _about(list(board)):
                 click.echo(printable(f"{task}: {about}"))
@@ -124,14 +130,22 @@ def show_leaderboard(rows: Sequence["BoardRow"]) -> None:
         if claims := [_claims(row, with_models) for row in own if row["width"] is not None]:
             click.echo()
             show_table(claims, title="Claims, which have no rank")
+            click.echo(_ABOUT_CLAIMS)
 
 
 def _about(board: Sequence["BoardRow"]) -> str:
-    tested = next((f"Tested is the {row['tested']['name']}. " for row in board if row["tested"]), "")
+    tested = next(
+        (
+            f"Tested is the {row['tested']['name']}, beside what a pass needs. "
+            for row in board
+            if row["tested"]
+        ),
+        "",
+    )
     return tested + passes_against_luck(board, unmeasured="")
 
 
-def _line(row: "BoardRow", with_models: bool) -> dict[str, Any]:
+def _line(row: "BoardRow", with_models: bool, with_scores: bool) -> dict[str, Any]:
     verdict = "pass" if row["passed"] else "no pass"
     if row["passed"] is None or row["state"] == "failed":
         verdict = row["state"]
@@ -148,13 +162,21 @@ def _line(row: "BoardRow", with_models: bool) -> dict[str, Any]:
         "tested (needs)": tested and f"{words.number(tested['value'])} ({words.needs(tested)})",
         "metric": words.number(row["metric"]),
         **({"total": words.number(row["total"])} if "total" in row else {}),
-        "score": words.percent(row["score"]),
-        "beats textbook": row["beats_textbook"],
+        **({"score": words.percent(row["score"])} if with_scores else {}),
+        "ahead of textbook": row["beats_textbook"],
         "effect": words.signed(row["effect"]),
         "95 % interval": words.interval(row["effect_interval"]),
         "passes": f"{cell(row['passes'])}/{row['attempts']}",
-        "first missed": row["unmet"][0].replace("_", " ") if row["unmet"] else None,
+        "first missed": _clause_name(row, row["unmet"][0]) if row["unmet"] else None,
     }
+
+
+def _clause_name(row: "BoardRow", clause: str) -> str:
+    from scoring.run_card import FIRST_RULES
+
+    # The guards of the first rules had some of today's names, and measured something else.
+    known = {} if FIRST_RULES in row["rules"] else _presentation(row).clauses
+    return known[clause].name if clause in known else words.label(clause)
 
 
 def _claims(row: "BoardRow", with_models: bool) -> dict[str, Any]:

@@ -46,7 +46,9 @@ def _print(found: dict[str, Any]) -> None:
     for grid in found["quality"]:
         noted = [row for row in grid["rows"] if set(row.values()) - {row["session"], "ok", "pass"}]
         total = len(grid["rows"])
-        click.echo(f"quality of {grid['window']}: {total - len(noted)} of {total} sessions clear")
+        # A hidden window's sessions tell only whether they have an error.
+        free_of = "no error" if grid["sealed"] else "neither an error nor a warning"
+        click.echo(f"quality of {grid['window']}: {total - len(noted)} of {total} sessions have {free_of}")
     click.echo(f"page: {found['page']}")
 
 
@@ -67,9 +69,13 @@ def _print_fx(found: dict[str, Any]) -> None:
         for row in found["contracts"]
     ]
     show_table(rows, title=f"Train of {found['season']} ({found['data']})")
+    click.echo(
+        "A round trip is the cost of buying and selling once. Break-even is the share of calls on the\n"
+        "direction that must be right to pay it. Same millisecond is the share of trades that share the\n"
+        "time of the one before."
+    )
     if len(rows) > 1:
         show({"common_factor_share": percent(found["dollar_factor_share"])})
-    show({"same_millisecond_share": percent(found["same_millisecond_share"])})
 
 
 def _print_stocks(found: dict[str, Any]) -> None:

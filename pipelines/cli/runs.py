@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import Output, command, show
-from pipelines.cli.printing import show_diagnostics
+from pipelines.cli import run_printing
+from pipelines.cli.common import Output, command
 from pipelines.client.base import client_for
 from sigmabench.errors import PlatformFault
 
 if TYPE_CHECKING:
-    from sigmabench.views.runs import Trial
+    from sigmabench.views.runs import RunView, Trial
 
 run_argument = click.argument("run")
 bundle_path = click.Path(path_type=Path)
+
+
+def _run(run: "RunView") -> Output:
+    return Output(run, lambda: run_printing.show_run(run))
 
 
 @click.group("run")
@@ -30,9 +34,9 @@ def group() -> None:
 @click.option("--entrant", help="Who makes the attempt. After `login`, the key says it.")
 @click.option("--track", help="By default the season's first.")
 @command
-def start(home: Path, season: str, task: str, entrant: str | None, track: str | None) -> dict[str, object]:
+def start(home: Path, season: str, task: str, entrant: str | None, track: str | None) -> Output:
     """Begin one attempt at one task."""
-    return dict(client_for(home).start_run(season, task, entrant, track))
+    return _run(client_for(home).start_run(season, task, entrant, track))
 
 
 @group.command("list")
@@ -47,41 +51,37 @@ def list_runs(home: Path, season: str | None, entrant: str | None) -> Output:
 @group.command("show")
 @run_argument
 @command
-def show_run(home: Path, run: str) -> dict[str, object]:
+def show_run(home: Path, run: str) -> Output:
     """A run's state, trials, charges and next command."""
-    return dict(client_for(home).show_run(run))
+    return _run(client_for(home).show_run(run))
 
 
 @group.command()
 @run_argument
 @command
-def pause(home: Path, run: str) -> dict[str, object]:
+def pause(home: Path, run: str) -> Output:
     """Hold back a run's queued trials."""
-    return dict(client_for(home).pause(run))
+    return _run(client_for(home).pause(run))
 
 
 @group.command()
 @run_argument
 @command
-def resume(home: Path, run: str) -> dict[str, object]:
+def resume(home: Path, run: str) -> Output:
     """Continue a paused or interrupted run."""
-    return dict(client_for(home).resume(run))
+    return _run(client_for(home).resume(run))
 
 
 @group.command()
 @run_argument
 @command
-def cancel(home: Path, run: str) -> dict[str, object]:
+def cancel(home: Path, run: str) -> Output:
     """End a run for good. It still counts as an attempt."""
-    return dict(client_for(home).cancel(run))
+    return _run(client_for(home).cancel(run))
 
 
 def _outcome(result: "Trial") -> Output:
-    def print_outcome() -> None:
-        show({name: value for name, value in result.items() if name != "diagnostics"})
-        show_diagnostics(result.get("diagnostics"))
-
-    return Output(result, print_outcome, failed=result["status"] != "completed")
+    return Output(result, lambda: run_printing.show_trial(result), failed=result["status"] != "completed")
 
 
 @click.command()
@@ -128,7 +128,7 @@ def final(
     client = client_for(home)
     if rejection := client.final(run, trial, bundle, claim == "edge", effect, interval):
         return _outcome(rejection)
-    return Output(client.show_run(run))
+    return _run(client.show_run(run))
 
 
 @click.command("result")

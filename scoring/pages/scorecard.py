@@ -47,6 +47,8 @@ class ScorecardPage:
 
     @property
     def other_details(self) -> Mapping[str, Any]:
+        if choose := self.task.presentation.figures:
+            return choose(self.card["details"])
         drawn = {key for plot in self.plots for key in plot.shows}
         return {key: value for key, value in self.card["details"].items() if key not in drawn}
 

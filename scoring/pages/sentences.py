@@ -7,12 +7,15 @@ from scoring.pages import words
 from scoring.run_card import FIRST_RULES, lacks_only_evidence
 from sigmabench.failures import explain
 from sigmabench.stats.clauses import MISSING_EVIDENCE
+from sigmabench.stats.sessions import MIN_SESSIONS
 from sigmabench.tasks.presentation import ClauseWords, Presentation
 from sigmabench.views.boards import BoardRow
 from sigmabench.views.scorecards import ClauseResult, EvaluationCard, Scorecard, ScoredClaim
 
 _RELATIONS = {">": "above", ">=": "at least", "<": "below", "<=": "at most"}
 _MOST_DIGITS = 12
+# The deflated Sharpe ratio rests on a normal approximation, which needs about so many periods.
+_FEW_PERIODS = 30
 
 
 class VerdictTag(NamedTuple):
@@ -60,6 +63,8 @@ def outcome(card: EvaluationCard, presentation: Presentation) -> str:
         return f"In the {card['window']} window it met every condition, and so beat {presentation.beats}."
     names = missed(card, presentation)
     counts = f"{len(names)} of {words.counted(len(card['clauses']), 'condition')}"
+    if lacks_only_evidence(card):
+        return f"The {card['window']} window gave too little evidence for {counts}: {'; '.join(names)}."
     return f"In the {card['window']} window it missed {counts}: {'; '.join(names)}."
 
 
@@ -96,7 +101,7 @@ def effect(card: EvaluationCard) -> str:
     return f"Its effect, the gain over {baseline(card)}, is {size}{interval}."
 
 
-def figures(card: EvaluationCard) -> list[str]:
+def figures(card: EvaluationCard, presentation: Presentation) -> list[str]:
     """Of a completed evaluation."""
     better, sharpe = "higher" if card["higher_is_better"] else "lower", card["sharpe"]
     lines = ", ".join(f"{name} {words.number(value)}" for name, value in card["lines"].items())
@@ -108,13 +113,26 @@ def figures(card: EvaluationCard) -> list[str]:
         found.append(
             f"Its score is {words.percent(card['score'])}, from 0 % at naive to 100 % at the oracle."
         )
-    if sharpe["deflated_sharpe"] is not None:
+    # No trial is spent on train, so there is nothing to deflate by.
+    if sharpe["deflated_sharpe"] is not None and card["window"] != "train":
         ratio, deflated = words.number(sharpe["sharpe"]), words.percent(sharpe["deflated_sharpe"])
-        found.append(
-            f"Its gains have a Sharpe ratio of {ratio} per {sharpe['period']}. "
-            f"Deflated by {words.counted(sharpe['n_trials'], 'trial')}, the confidence in it is {deflated}."
-        )
+        found += [
+            f"The Sharpe ratio of its {presentation.gains.name} is {ratio} per {sharpe['period']}.",
+            f"Its deflated Sharpe ratio is {deflated}: the {deflation(card)}.",
+        ]
+    if presentation.figures:
+        found += ["", *(f"{name}: {text}" for name, text in presentation.figures(card["details"]).items())]
     return found
+
+
+def deflation(card: EvaluationCard) -> str:
+    """What the deflated Sharpe ratio says."""
+    sharpe = card["sharpe"]
+    trials = words.counted(sharpe["n_trials"], "trial")
+    text = f"confidence that its gains beat the best of {trials} without skill"
+    if sharpe["n_obs"] < _FEW_PERIODS:
+        text += f", which {words.counted(sharpe['n_obs'], sharpe['period'])} can overstate"
+    return text
 
 
 def clause_lines(card: EvaluationCard, presentation: Presentation) -> list[ClauseLine]:
@@ -129,7 +147,9 @@ def _clause_line(clause: ClauseResult, card: EvaluationCard, presentation: Prese
         name, template = presentation.clauses.get(clause["name"], (name, template))
     observed, needed = clause["observed"], clause["threshold"]
     if clause["reason"] == MISSING_EVIDENCE or observed is None or needed is None:
-        sentence = "The window gave too little evidence to measure this, which counts as not met."
+        sentence = (
+            f"Not met: it takes {MIN_SESSIONS} sessions or more, and results that vary, to measure this."
+        )
         return ClauseLine(name, sentence, "no evidence", False, clause["guard"])
     # A near miss must not be rounded until it reads as the threshold itself.
     digits = next(
@@ -139,6 +159,7 @@ def _clause_line(clause: ClauseResult, card: EvaluationCard, presentation: Prese
     sentence = template.format(
         observed=_Figure(observed, digits),
         needed=_Figure(needed, digits),
+        are="is" if needed == 1 else "are",
         unit=card["unit"],
         contracts=len(card["contracts"]),
     )

@@ -113,8 +113,8 @@ class Study:
         return score(self.task, self.case, replayed)
 
     def out_of_fold(self, metric: float | None) -> OutOfFold | None:
-        """None where no line is fitted, and in a look too quick for a verdict, as a fit takes long."""
-        if not self.has_folds or len(self.sessions) < MIN_SESSIONS:
+        """None where no line is fitted, and in a quick look at a few sessions, as a fit takes long."""
+        if not self.has_folds or len(self.sessions) < min(MIN_SESSIONS, len(self.pack.sessions)):
             return None
         lines = {name: self.task.judge(self.case, answers).metric for name, answers in self.lines.items()}
         return OutOfFold(

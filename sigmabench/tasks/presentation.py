@@ -12,7 +12,10 @@ class ClauseWords(NamedTuple):
     name: str
     """A few words that can stand alone, such as `Breadth`."""
     sentence: str
-    """It may hold `{observed}`, `{needed}`, `{unit}` and `{contracts}`. `{needed:%}` is a percentage."""
+    """It may hold `{observed}`, `{needed}`, `{unit}` and `{contracts}`. `{needed:%}` is a percentage.
+
+    `{are}` becomes "is" where one is needed.
+    """
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Presentation:
     gains: Gains = field(default_factory=Gains)
     plots: Callable[[EvaluationCard, Parts], Iterable[Plot]] = lambda card, tables: ()
     """(a completed final's scorecard, its stored tables) → the plots besides that of the cumulative gain."""
+    figures: Callable[[Mapping[str, Any]], Mapping[str, str]] | None = None
+    """A scorecard's `details` → the further figures to list, by name. By default all that no plot shows."""
 
 
 def p_value_words(name: str, finding: str) -> ClauseWords:

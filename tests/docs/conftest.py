@@ -1,10 +1,7 @@
-import shutil
-
 import polars as pl
 import pytest
 
 from pipelines.demo import SEED
-from sigmabench.home import Home
 from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.series import BAR_PRICES
 from sigmabench.markets.fx.simulate import PLANTED, Simulator
@@ -20,13 +17,6 @@ def page(request, tmp_path, monkeypatch):
     with Page(request.param, tmp_path) as page:
         monkeypatch.setenv("SIGMABENCH_MASTER_KEY_FILE", page.environment["SIGMABENCH_MASTER_KEY_FILE"])
         yield page
-
-
-def copied(bench, folder, season_file):
-    shutil.copytree(bench.folder, folder, dirs_exist_ok=True)
-    home, path = Home(folder / "home"), folder / season_file
-    home.keep_season(home.season(path.parent.name).settings, path)
-    return Bench(folder)
 
 
 @pytest.fixture(scope="session")
@@ -68,20 +58,20 @@ def _stocks(tmp_path_factory):
 @pytest.fixture
 def spring(_spring, tmp_path):
     """The season of the organizer's guide, frozen, with E1 and H1."""
-    return copied(_spring, tmp_path, "spring/season.toml")
+    return _spring.copy(tmp_path)
 
 
 @pytest.fixture
 def demo(_demo, tmp_path):
     """The FX demo at tiny size, with E1 and H1."""
-    return copied(_demo, tmp_path, "home/simulations/demo/season.toml")
+    return _demo.copy(tmp_path)
 
 
 @pytest.fixture
 def stocks(_stocks, tmp_path, page):
     """A released stock season with quotes, and one run."""
     page.values |= {"SEASON": "shares", "RUN": "shares-R1-1"}
-    return copied(_stocks, tmp_path, "shares/season.toml")
+    return _stocks.copy(tmp_path)
 
 
 @pytest.fixture

@@ -2,14 +2,17 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import wraps
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from pipelines.cli.main import main
 from tests.docs.examples import examples_of
 from tests.support.paths import ROOT
 from tests.support.servers import free_port, listening, running
@@ -62,6 +65,7 @@ class Page(ExitStack):
         }
         self.typed = ""
         """Each command's standard input."""
+        self.has_own_packages = False
         self.names = {}
         """The Python examples' variables."""
         self.runners = {"sigmabench serve": self.start, "sigmabench ui": self.start, "pytest": self._collect}
@@ -100,19 +104,27 @@ class Page(ExitStack):
 
     def shell(self, command, folder=None):
         assert not re.search(r"://(?!(\w+@)?127\.0\.0\.1:)", command), f"it needs a stand-in: {command}"
-        done = subprocess.run(
-            ["bash", "-ec", self._shell_state + command],
-            cwd=folder or self.folder,
-            env=self.environment,
-            input=self.typed,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, f"{command}\n{done.stderr[-3000:]}{done.stdout[-3000:]}"
-        assert "Warning" not in done.stderr, f"{command}\n{done.stderr}"
+        unquoted = re.sub(r"'[^']*'|\"(\\.|[^\"])*\"", "", command)
+        needs_bash = self._shell_state or self.has_own_packages or re.search(r"[*;>|$\n]", unquoted)
+        run = self._in_process if command.startswith("sigmabench ") and not needs_bash else self._in_bash
+        with chdir(folder or self.folder):
+            code, printed, errors = run(command)
+        assert code == 0, f"{command}\n{errors[-3000:]}{printed[-3000:]}"
+        assert "Warning" not in errors, f"{command}\n{errors}"
         if re.match(r"export |\w+\(\) ", command):
             self._shell_state += f"{command}\n"
-        return done.stdout
+        return printed
+
+    def _in_process(self, command):
+        """Most of a short command's time is its imports."""
+        words = shlex.split(command)[1:]
+        done = CliRunner().invoke(main, words, self.typed, self.environment, catch_exceptions=False)
+        return done.exit_code, done.stdout, done.stderr
+
+    def _in_bash(self, command):
+        script = ["bash", "-ec", self._shell_state + command]
+        done = subprocess.run(script, env=self.environment, input=self.typed, capture_output=True, text=True)
+        return done.returncode, done.stdout, done.stderr
 
     def in_checkout(self, command):
         return self.shell(command, ROOT)

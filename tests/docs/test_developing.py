@@ -40,7 +40,8 @@ def test_contributing(page):
 
 @follows("writing-a-task.md")
 def test_writing_a_task(page):
-    page.environment["PYTHONPATH"] = str(page.folder / "packages")
+    page.environment["PYTHONPATH"] = f"{page.folder}/packages:{ROOT}"
+    page.has_own_packages = True
     page.replace(
         "pip install ./",
         f"uv pip install --quiet --no-deps --target packages {ROOT}/",

@@ -206,7 +206,8 @@ def test_ranks_follow_the_chosen_column_and_ties_stand_in_the_order_of_their_fin
     assert order("-tokens") == [("d", 1), ("a", 1), ("c", 3), ("b", None)]
     assert order("metric") == [("b", 1), ("c", 2), ("a", 3), ("d", None)], "E1's metric is a loss"
     assert order("entrant") == [("a", 1), ("b", 2), ("c", 3), ("d", 4)]
-    assert all(len(order(column)) == 4 for column in (*BoardRow.__annotations__, "verdict", "beats textbook"))
+    headings = ("verdict", "beats textbook", "ahead of textbook", "first missed")
+    assert all(len(order(column)) == 4 for column in (*BoardRow.__annotations__, *headings))
     with pytest.raises(BadInput, match=r"no column 'sharp'.*effect"):
         column_named("sharp")
 

@@ -93,10 +93,10 @@ class Bench:
     def copy(self, folder):
         """An independent copy, which is far quicker than building again."""
         shutil.copytree(self.folder, folder, dirs_exist_ok=True)
-        other = Bench(folder)
-        if self.home.exists():
-            Home(other.home).keep_season(self.stored_season.settings, other.season_file)
-        return other
+        home = Home(folder / "home")
+        for season in map(home.season, home.season_names()):
+            home.keep_season(season.settings, folder / season.path.relative_to(self.folder))
+        return Bench(folder)
 
 
 def built_once(tmp_path_factory, name, build):

@@ -45,3 +45,17 @@ for (const form of document.querySelectorAll("form.filters")) {
   addEventListener("pageshow", () => setTimeout(filter, 0, form));
   form.addEventListener("submit", (event) => event.preventDefault());
 }
+
+// A table that is too wide for a phone becomes a list, in which each value has its column's name.
+const phone = matchMedia("(max-width: 640px)");
+function stackWideTables() {
+  for (const table of document.querySelectorAll(".panel > table:not(.grid):has(thead)")) {
+    table.classList.remove("stacked");
+    if (!phone.matches || table.parentElement.scrollWidth <= table.parentElement.clientWidth) continue;
+    const names = [...table.tHead.rows[0].cells].map((heading) => heading.textContent.trim());
+    for (const cell of table.querySelectorAll("tbody td")) cell.dataset.column = names[cell.cellIndex];
+    table.classList.add("stacked");
+  }
+}
+stackWideTables();
+addEventListener("resize", stackWideTables);

@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from pipelines.service.runs.dry_run import replay_on_train
+from pipelines.service.runs.try_output import write_output
 from scoring.pages.folder import Owner, publish
 from scoring.pages.layout import environment
 from scoring.pages.results import FileLinks
@@ -139,6 +141,25 @@ def test_validation_without_evidence_is_no_failure_to_replicate(page, crowded, s
     assert (answer("missing_evidence"), answer("not_below_threshold")) == ("not known", "no")
 
 
+def sideways(page):
+    """The first words of each panel that must be scrolled to be read."""
+    return page.locator(".panel").evaluate_all(
+        "all => all.filter((p) => p.scrollWidth > p.clientWidth).map((p) => p.innerText.slice(0, 60))"
+    )
+
+
+def test_r1s_further_figures_are_few_and_in_words(page, pack_of, tmp_path):
+    tried = replay_on_train(pack_of("R1"), "R1", get_task("R1").starter, 10)
+    write_output(tried, tmp_path)
+    page.set_viewport_size({"width": 390, "height": 844})
+    visit(page, tmp_path, "scorecard.html")
+    figures = dict(row.split("\t") for row in page.locator(".facts tr").all_inner_texts())
+    shown = float(figures["Turnover, the share of its picks that is new each day"].removesuffix("%"))
+    assert shown == pytest.approx(100 * tried.report["details"]["turnover"], abs=0.05)
+    assert figures["Not eligible, because of"] == "too few sessions"
+    assert len(figures) < 15 and not sideways(page)
+
+
 def test_on_a_phone_names_stay_whole_and_verdicts_on_the_screen(page, crowded):
     page.set_viewport_size({"width": 390, "height": 844})
     for path in crowded.site.rglob("*.html"):
@@ -155,6 +176,7 @@ def test_on_a_phone_names_stay_whole_and_verdicts_on_the_screen(page, crowded):
         )
         assert found["width"] == 390 and max(found["edges"], default=0) <= 390, path
         assert set(found["lines"]) <= {1} and (found["lines"] or path.name != "E1.html"), path
+        assert not sideways(page), path
 
 
 def test_after_back_the_filter_and_the_rows_agree(page, crowded):
@@ -171,6 +193,15 @@ def test_an_interval_that_runs_off_the_scale_has_a_mark(page, crowded):
     visit(page, crowded.site, "tasks/E1.html")
     expect(row_of(page, "leaderboard", "disaster").locator(".cut")).to_be_visible()
     expect(row_of(page, "leaderboard", "copy").locator(".cut")).to_have_count(0)
+
+
+def test_the_terminal_calls_things_what_the_pages_do(crowded):
+    board = crowded.invoke("leaderboard", "tiny", "--task", "E1").stdout
+    assert "Beats the textbook" in board and "Coverage is the share" in board
+    run = crowded.invoke("run", "show", "tiny-E1-1").stdout
+    assert "trials left: 19" in run and "retrospective (declared after" in run
+    assert "queries" not in run and "–" not in run
+    assert "which 7 sessions can overstate" in crowded.invoke("scorecard", "tiny-E1-1").stdout
 
 
 def test_sql_prints_a_line_for_each_scorecard(crowded):

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -31,7 +31,6 @@ def _plots(card: EvaluationCard, tables: Parts) -> Iterator[Plot]:
             "sessions": days["session"].cast(pl.String).to_list(),
             "curves": {name: (days[column] + 1).cum_prod().to_list() for name, column in series.items()},
         },
-        shows=["naive", "textbook"],
     )
     yield Plot(
         "monthly_ic",
@@ -73,8 +72,28 @@ def _plots(card: EvaluationCard, tables: Parts) -> Iterator[Plot]:
             "agent": 100 * rivals["agent"],
             "name": "net return, %",
         },
-        shows=["random"],
     )
+
+
+def _figures(details: Mapping[str, Any]) -> dict[str, str]:
+    percent, number, execution = words.percent, words.number, details["execution"]
+    found = {
+        "Return a year, after costs": percent(details["arr"]),
+        "The market's return a year": percent(details["market_arr"]),
+        "Sharpe ratio a year": number(details["sharpe"]),
+        "Deepest fall of the account": percent(details["drawdown"]),
+        "RankIC, the daily rank correlation of scores and returns": number(details["rank_ic"]),
+        "RankICIR, its steadiness as a ratio a year": number(details["rank_icir"]),
+        "Best group of scores less the worst, a day": percent(details["long_short"], 2),
+        "Turnover, the share of its picks that is new each day": percent(details["turnover"]),
+        "Costs, as a share of the starting cash": percent(execution["costs"]),
+        "Share of the account invested": percent(execution["invested"]),
+        "Share of the stocks that it scored": percent(details["coverage"]),
+        "K, the distinct groups of features that predict": number(details["clusters"]),
+    }
+    if reasons := details["ineligible_because"]:
+        found["Not eligible, because of"] = "; ".join(words.label(reason).lower() for reason in reasons)
+    return {name: "not measured" if text == words.MISSING else text for name, text in found.items()}
 
 
 def _equity(axes: "Axes", sessions: Sequence[str], curves: Mapping[str, Sequence[float]]) -> None:
@@ -130,12 +149,13 @@ PRESENTATION = Presentation(
             "Coverage", "It ranked enough of the stocks on {observed:%} of the days; {needed:%} is needed."
         ),
         "rivals_beaten": rivals_words("the rivals that trade as it does in other stocks"),
-        "capital": capital_words("its holdings less the market's share"),
+        "capital": capital_words("its holdings before costs, less what the market's move explains"),
         "excess_arr": ClauseWords(
             "Excess return",
             "After costs it made {observed:%} a year over the market; more than {needed:%} is needed.",
         ),
     },
-    gains=Gains("return over the market's, after costs", "%", 100),
+    gains=Gains("net return over the market's", "%", 100),
     plots=_plots,
+    figures=_figures,
 )
