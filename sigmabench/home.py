@@ -4,7 +4,8 @@ import copy
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,7 +19,7 @@ from sigmabench.records.files import write_text
 from sigmabench.records.formats import Format
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.heads import Heads
-from sigmabench.records.ledger import NO_RUNS, Ledger
+from sigmabench.records.ledger import NO_RUNS, Chain, Ledger
 from sigmabench.records.state import Run, SeasonRecord
 from sigmabench.records.store import Store
 
@@ -129,6 +130,12 @@ class StoredSeason:
     def record(self, run: str | None = None) -> SeasonRecord:
         """The ledger as it stands. With `run`, only that run is in it; with `NO_RUNS`, none."""
         return SeasonRecord(self.home.ledger.events(self.name, run))
+
+    @contextmanager
+    def writing(self, run: str | None = None) -> Iterator[tuple[Chain, SeasonRecord]]:
+        """The chain to append to, and `record` as it stays until the block is left."""
+        with self.home.ledger.writing(self.name) as chain:
+            yield chain, SeasonRecord(chain.events(run))
 
     def run(self, run_id: str) -> Run:
         return self.record(run_id).run(run_id)

@@ -86,8 +86,8 @@ def listing_step(
 
     def enter(stored: Artifact) -> None:
         until = listing.until
-        with context.stored_season.home.ledger.writing(context.stored_season.name) as chain:
-            if is_entered(record := SeasonRecord(chain.events(NO_RUNS)), stored):
+        with context.stored_season.writing(NO_RUNS) as (chain, record):
+            if is_entered(record, stored):
                 return
             now = stored["files"]
             entered = record.files.get(name, {})

@@ -55,10 +55,9 @@ def simulate(
 
     from assets.markets.registry import get_market
     from sigmabench.markets.stocks.sources import DATASETS
-    from sigmabench.records.files import write_text
     from sigmabench.registry import get_task
     from sigmabench.season import WINDOWS
-    from sigmabench.season.file import dump_season, load_season
+    from sigmabench.season.file import load_season
 
     # A click option takes one value, so the files after the first arrive as arguments.
     if more_bars and not options["from_bars"]:
@@ -80,10 +79,11 @@ def simulate(
         path = get_market(market).simulate(
             folder, progress=lambda done, total: bar.update(sessions, completed=done, total=total), **options
         )
-    season = load_season(path)
     if chosen:
-        offered = {task.name: season.tasks.get(task.name, {}) for task in chosen}
-        write_text(path, dump_season(season.model_copy(update={"tasks": offered})))
+        from pipelines.service.seasons.registry import narrow_season
+
+        narrow_season(path, [task.name for task in chosen])
+    season = load_season(path)
     return {
         "season_file": str(path),
         "season": season.name,

@@ -19,7 +19,7 @@ from sandbox.gateway.journal import Call
 from sigmabench.errors import NotFound, Refused
 from sigmabench.home import StoredSeason
 from sigmabench.records.events import AgentJobQueued
-from sigmabench.records.state import FINAL, SeasonRecord
+from sigmabench.records.state import FINAL
 
 
 def queue_job(
@@ -43,8 +43,7 @@ def queue_job(
     queued = job_terms_for(stored_season, run, bundle, model, harness, settings or {}, own_model=own_model)
     if run.budget and not job_terms(run):
         refuse_until_ready(stored_season, run)
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         run = record.run(run_id)
         if (earlier := job_terms(run)) is None:
             refuse_unless_open(record, run)

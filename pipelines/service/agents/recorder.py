@@ -40,7 +40,7 @@ from sigmabench.transcripts.events import (
 MOST_TEXT_MB = 100
 _LONGEST_DIAGNOSTICS = 10_000
 
-Pending = tuple[int, Callable[[], TranscriptEvent]]
+Pending = tuple[int, Callable[[], TranscriptEvent | None]]
 """An event's time, and what makes it. Events are made in order, since each says what is new."""
 
 
@@ -64,7 +64,8 @@ class Recorder:
         for call in journal.calls if journal else ():
             if journal and self._lacks(call) and (with_calls_in_flight or call.reply):
                 pending.append((call.ts, partial(self._stored_call, journal, call)))
-        return [self._noted(make()) for _, make in sorted(pending, key=lambda each: each[0])]
+        pending.sort(key=lambda each: each[0])
+        return [self._noted(event) for _, make in pending if (event := make()) is not None]
 
     def open(self) -> None:
         with self._lock:
@@ -170,48 +171,41 @@ class Recorder:
             if event.seq not in self._entries:
                 yield from self._attempt(run, event, number)
         for event in run.events:
-            if event.seq not in self._entries and (make := self._maker(run, event)):
-                yield event.ts, partial(make, ts=event.ts, ledger_seq=event.seq)
+            if event.seq not in self._entries:
+                yield event.ts, partial(self._of_row, run, event)
             if event.kind == ledger.FinalDeclared.kind:
                 return
 
     def _attempt(self, run: Run, event: Event, number: int) -> Iterator[Pending]:
         version = event.read(ledger.AgentJobStarted).version
-        yield (
-            event.ts,
-            partial(AttemptEvent, ts=event.ts, ledger_seq=event.seq, number=number, harness_version=version),
-        )
+        began = AttemptEvent(ts=event.ts, ledger_seq=event.seq, number=number, harness_version=version)
+        yield event.ts, lambda: began
         # There is one already only where the attempt wrote no transcript.
         if (file := self._job.output_file(number)).exists() and (text := file.read_text(encoding="utf-8")):
             endings = (e.ts for e in run.events if e.seq > event.seq and e.kind == ledger.AgentJobEnded.kind)
             ended = next(endings, event.ts)
             yield ended, partial(OutputEvent, ts=ended, text=text)
 
-    def _maker(self, run: Run, event: Event) -> Callable[..., TranscriptEvent] | None:
-        def of_candidate(
-            kind: Callable[..., TranscriptEvent], bundle: str, **fields: Any
-        ) -> Callable[..., TranscriptEvent]:
-            folder = self._job.stored_season.home.bundles / bundle
-            return lambda **place: kind(**place, **fields, **self._candidate(folder))
-
+    def _of_row(self, run: Run, event: Event) -> TranscriptEvent | None:
+        place: dict[str, Any] = {"ts": event.ts, "ledger_seq": event.seq}
+        bundles = self._job.stored_season.home.bundles
         match event.payload:
             case ledger.TrialCharged(trial=number, bundle=bundle):
                 # The first result is the one that the agent was told, whatever an amendment made of it.
-                results = (
-                    each for each in run.payloads(ledger.EvaluationScored) if each.evaluation == str(number)
-                )
-                if result := next(results, None):
+                results = run.payloads(ledger.EvaluationScored)
+                if result := next((each for each in results if each.evaluation == str(number)), None):
                     feedback = result.model_dump(include={"status", "metric", "score", "failure"})
-                    return of_candidate(TrialEvent, bundle, number=number, **feedback)
+                    return TrialEvent(number=number, **feedback, **place, **self._candidate(bundles / bundle))
             case ledger.BundleRejected(bundle=bundle, failure=failure):
-                return of_candidate(TrialEvent, bundle, number=None, status="rejected", failure=failure)
+                candidate = self._candidate(bundles / bundle)
+                return TrialEvent(number=None, status="rejected", failure=failure, **place, **candidate)
             case ledger.FinalDeclared(bundle=bundle, claim=claim):
-                claimed = {name: value for name, value in claim.items() if name != "timing"}
-                return of_candidate(FinalEvent, bundle, **claimed)
+                claimed: dict[str, Any] = {name: value for name, value in claim.items() if name != "timing"}
+                return FinalEvent(**claimed, **place, **self._candidate(bundles / bundle))
             case ledger.RunPaused(reason=reason) as pause:
-                return partial(StopEvent, state="paused", cause=cause_of(pause), reason=reason)
+                return StopEvent(state="paused", cause=cause_of(pause), reason=reason, **place)
             case ledger.RunEnded(state=state, reason=reason) as ending:
-                return partial(StopEvent, state=state, cause=cause_of(ending), reason=reason)
+                return StopEvent(state=state, cause=cause_of(ending), reason=reason, **place)
         return None
 
 

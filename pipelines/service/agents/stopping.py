@@ -7,7 +7,6 @@ from pipelines.service.agents.harnesses import BUILT_IN, OWN
 from pipelines.service.agents.record import AgentJob, stopped
 from sandbox.gateway.gateway import CallError
 from sigmabench.records.events import PLATFORM, FinalDeclared, RunEnded, RunPaused
-from sigmabench.records.state import SeasonRecord
 from sigmabench.transcripts import StopCause
 from sigmabench.views.runs import Claim
 
@@ -41,8 +40,7 @@ def after_exit(job: AgentJob, exit_code: int | None, last_error: CallError | Non
 
 def act_on(job: AgentJob, stop: Stop) -> bool:
     """False if the run had been stopped already."""
-    with job.stored_season.home.ledger.writing(job.stored_season.name) as chain:
-        record = SeasonRecord(chain.events(job.run.id))
+    with job.stored_season.writing(job.run.id) as (chain, record):
         if stopped(run := record.run(job.run.id)):
             return False
         completed = [trial for trial in run.trials if trial.status == "completed"]

@@ -9,15 +9,12 @@ from pipelines.service.campaigns.file import Campaign
 from pipelines.service.campaigns.plan import CampaignWorld, worlds_of
 from pipelines.service.campaigns.terms import campaign_folder, keep_terms, market_of, tracks_of
 from pipelines.service.seasons.lifecycle import freeze
-from pipelines.service.seasons.registry import open_season
+from pipelines.service.seasons.registry import narrow_season, open_season
 from pipelines.workers import in_workers
 from sigmabench.errors import Refused
 from sigmabench.home import Home
 from sigmabench.keys import derive, new_secret
-from sigmabench.markets.registry import season_from
-from sigmabench.records.files import write_text
 from sigmabench.records.ledger import NO_RUNS
-from sigmabench.season.file import dump_season, load_season
 
 
 def make_worlds(home: Home, campaign: Campaign, progress: Progress) -> None:
@@ -59,14 +56,8 @@ def _make_world(root: Path, campaign: Campaign, number: int, null: bool) -> str:
         world="null" if null else worlds.world,
         sessions=worlds.sessions,
     )
-    simulated = load_season(path).model_dump()
-    settings = simulated | {
-        "name": name,
-        "campaign": campaign.name,
-        "tasks": {task: simulated["tasks"].get(task, {}) for task in campaign.tasks},
-        "tracks": {name: track.model_dump() for name, track in tracks_of(campaign.budget).items()},
-    }
-    write_text(path, dump_season(season_from(settings, str(path))))
+    tracks = {name: track.model_dump() for name, track in tracks_of(campaign.budget).items()}
+    narrow_season(path, campaign.tasks, name=name, campaign=campaign.name, tracks=tracks)
     stored_season = open_season(home, str(path))
     keep_terms(home, campaign)
     freeze(stored_season)

@@ -81,15 +81,13 @@ def stored_pack(stored_season: StoredSeason, run_id: str | None) -> tuple[Contex
 
 def pause_run(stored_season: StoredSeason, run_id: str) -> None:
     """Start no further evaluation. A replay under way ends, and is scored once the run is resumed."""
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         if not _unfinished(record, run_id).paused:
             chain.append(RunPaused(by="user"), run_id)
 
 
 def resume_run(stored_season: StoredSeason, run_id: str) -> None:
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         run = record.run(run_id)
         # Lifting a pause would tell that there was one.
         if Disclosure(record, stored_season.home.principal).pause(run):
@@ -99,8 +97,7 @@ def resume_run(stored_season: StoredSeason, run_id: str) -> None:
 
 
 def cancel_run(stored_season: StoredSeason, run_id: str) -> None:
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         earlier = record.run(run_id).ended
         if not earlier or earlier.state != "cancelled":
             _unfinished(record, run_id)

@@ -60,8 +60,7 @@ def charge(
     declared = _declaration(stored_season, run, bundle)
     if rejection := _check(stored_season, run, bundle, by_agent):
         return rejection
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         run = record.run(run_id)
         if not (trial := _admit(record, run_id, bundle, key, by_agent)):
             _refuse_other_declaration(run, declared)
@@ -200,8 +199,7 @@ def declare_final(
         _refuse_if_held(stored_season, run)
         if rejection := _check(stored_season, run, bundle, by_agent):
             return rejection
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events(run_id))
+    with stored_season.writing(run_id) as (chain, record):
         _refuse_if_agents(run := record.run(run_id), by_agent)
         if not _repeats_final(record, run, digest, claim):
             claim["timing"] = timing(stored_season.season, record, run.window, chain.now())

@@ -45,14 +45,12 @@ def freeze(stored_season: StoredSeason, progress: Progress = SILENT) -> dict[str
 
 
 def _enter_freeze(graph: Graph) -> None:
-    stored_season = graph.stored_season
-    if stored_season.home.season(stored_season.name).settings != stored_season.settings:
-        raise Refused(
-            f"the settings of season {stored_season.name} changed while it was built; freeze it again"
-        )
+    stored_season, name = graph.stored_season, graph.stored_season.name
+    if stored_season.home.season(name).settings != stored_season.settings:
+        raise Refused(f"the settings of season {name} changed while it was built; freeze it again")
     graph.forget()
     if causes := readiness(graph).messages("blocks"):
-        raise Refused(f"season {stored_season.name} cannot be frozen: " + "\n".join(causes))
+        raise Refused(f"season {name} cannot be frozen: " + "\n".join(causes))
     terms = built_terms(graph) | {
         "settings": stored_season.settings,
         "secret": stored_season.blind(COMMITMENT),
@@ -74,8 +72,7 @@ def close(
     context = Context(stored_season)
     over = [w for w in known if w == "test" or context.market.forward_is_over(context.variants[0])]
     windows = [window] if window else over
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        record = SeasonRecord(chain.events())
+    with stored_season.writing() as (chain, record):
         if not record.frozen:
             raise Refused(f"season {stored_season.name} is a draft; freeze it first")
         _check_order(windows, known, record.closed, "closed")
@@ -155,7 +152,7 @@ def release(
     stored_season: StoredSeason, window: str | None = None, progress: Progress = SILENT
 ) -> dict[str, Any]:
     """Lift the seal of one closed window, or by default of all that are closed."""
-    graph, known = Graph(stored_season), hidden_windows(stored_season)
+    name, graph, known = stored_season.name, Graph(stored_season), hidden_windows(stored_season)
     windows = [window] if window else [w for w in known if w in graph.record.closed]
     if not windows or not set(windows) <= graph.record.closed:
         raise Refused(f"season {stored_season.name} is not closed; close and score it first")
@@ -165,21 +162,16 @@ def release(
             "a release tells which pack is the null twin's, so every hidden window must close first"
         )
     if (source := placebo_source(stored_season)) and not set(windows) <= source.released:
-        raise Refused(
-            f"season {stored_season.name} is a placebo of a season that is still sealed; release that first"
-        )
+        raise Refused(f"season {name} is a placebo of a season that is still sealed; release that first")
     if (original := original_record(stored_season)) and not set(windows) <= original.released:
-        raise Refused(
-            f"season {stored_season.name} is derived from one that is still sealed; release that first"
-        )
+        raise Refused(f"season {name} is derived from one that is still sealed; release that first")
     if waiting := _unscored(graph, set(windows) - graph.record.released):
         runs = "; ".join(f"{entry['run']}: {entry['why']}" for entry in waiting[:5])
         raise Refused(
             f"{len(waiting)} finals have no scorecard ({runs}); run `sigmabench season score` first"
         )
-    with stored_season.home.ledger.writing(stored_season.name) as chain:
-        released = SeasonRecord(chain.events(NO_RUNS)).released
-        for releasing in (w for w in windows if w not in released):
+    with stored_season.writing(NO_RUNS) as (chain, record):
+        for releasing in (w for w in windows if w not in record.released):
             chain.append(WindowReleased(window=releasing))
     graph.forget()
     build(graph, lambda step: step.stage == "runs", progress)

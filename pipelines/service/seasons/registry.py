@@ -1,6 +1,7 @@
 """Taking a season file into the home, and refusing changes once the season is frozen."""
 
 import difflib
+from collections.abc import Collection
 from pathlib import Path
 
 from assets.markets.registry import get_market
@@ -77,6 +78,13 @@ def write_placebo(source: StoredSeason, name: str | None) -> Path:
         raise BadInput(f"{path if path.exists() else f'season {name}'} exists already")
     write_text(path, dump_season(season))
     return path
+
+
+def narrow_season(path: Path, tasks: Collection[str], **changes: object) -> None:
+    """Write a simulator's season file again, with just these tasks and with other settings changed."""
+    values = load_season(path).model_dump()
+    values |= changes | {"tasks": {task: values["tasks"].get(task, {}) for task in tasks}}
+    write_text(path, dump_season(season_from(values, str(path))))
 
 
 def _register(home: Home, path: Path) -> StoredSeason:
