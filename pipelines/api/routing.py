@@ -15,7 +15,7 @@ from pipelines.api.problems import Problem
 from pipelines.service.hosting.entering import entrant_viewer
 from pipelines.service.hosting.quotas import JSON_DEPTH
 from pipelines.service.hosting.server import Server
-from pipelines.service.runs.trials import check_idempotency_key
+from pipelines.service.texts import check_idempotency_key
 from pipelines.service.views.viewer import Viewer
 
 T = TypeVar("T")

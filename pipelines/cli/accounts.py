@@ -1,11 +1,11 @@
-"""Who may use the portal: invitations, accounts, and the seasons that need neither."""
+"""Who may use the server: invitations, accounts, API keys, and the seasons that need none."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import command
+from pipelines.cli.common import command, open_home
 from sigmabench.errors import BadInput
 
 if TYPE_CHECKING:
@@ -14,9 +14,8 @@ if TYPE_CHECKING:
 
 def _accounts(home: Path) -> "Accounts":
     from pipelines.service.accounts.accounts import Accounts
-    from sigmabench.home import Home
 
-    return Accounts(Home(home))
+    return Accounts(open_home(home))
 
 
 @click.command()
@@ -36,12 +35,11 @@ def invite(
     from pipelines.client.login import base_url
     from pipelines.service.accounts.address import invitation_link, server_url
     from pipelines.service.accounts.seasons import season_limit
-    from pipelines.service.runs.lifecycle import entrant_name
-    from sigmabench.home import Home
+    from pipelines.service.texts import entrant_name
 
-    url = base_url(url, allow_plain_http=True) if url else server_url(Home(home))
+    url = base_url(url, allow_plain_http=True) if url else server_url(open_home(home))
     account, token = _accounts(home).invite(
-        entrant_name(name), organizer=organizer, seasons=season_limit(Home(home), seasons), days=days
+        entrant_name(name), organizer=organizer, seasons=season_limit(open_home(home), seasons), days=days
     )
     return {
         "name": account.name,
@@ -73,11 +71,10 @@ def list_accounts(home: Path) -> list[dict[str, Any]]:
 def limit(home: Path, name: str, seasons: tuple[str, ...], everything: bool) -> dict[str, Any]:
     """Open only these seasons to an account and all its keys."""
     from pipelines.service.accounts.seasons import season_limit
-    from sigmabench.home import Home
 
     if bool(seasons) == everything:
         raise BadInput("name the seasons, or give --all")
-    return _accounts(home).limit(name, season_limit(Home(home), seasons)).summary()
+    return _accounts(home).limit(name, season_limit(open_home(home), seasons)).summary()
 
 
 @group.command()
@@ -96,9 +93,48 @@ def public(home: Path, season: str | None, remove: bool) -> list[dict[str, Any]]
     """List the seasons whose tasks and released leaderboards anyone may read, after adding SEASON."""
     from pipelines.service.accounts.seasons import public_seasons, set_public
     from pipelines.service.accounts.tables import create_tables
-    from sigmabench.home import Home
 
-    create_tables(Home(home))
+    create_tables(open_home(home))
     if season or remove:
-        set_public(Home(home), season or "", public=not remove)
-    return [{"season": name} for name in public_seasons(Home(home))]
+        set_public(open_home(home), season or "", public=not remove)
+    return [{"season": name} for name in public_seasons(open_home(home))]
+
+
+@click.group("key")
+def key_group() -> None:
+    """Issue, list and revoke entrants' API keys."""
+
+
+@key_group.command("issue")
+@click.argument("entrant")
+@click.option("--read-only", is_flag=True, help="Give the scope read, and not submit.")
+@click.option("--season", "seasons", multiple=True, help="Open this season alone. Repeat it for more.")
+@command
+def issue_key(home: Path, entrant: str, read_only: bool, seasons: tuple[str, ...]) -> dict[str, Any]:
+    """Make a key for an entrant. It is shown this once."""
+    from pipelines.service.accounts.api_keys import Keys
+    from pipelines.service.accounts.seasons import season_limit
+    from pipelines.service.texts import entrant_name
+
+    opened, scopes = open_home(home), ["read"] if read_only else ["read", "submit"]
+    key, text = Keys(opened).issue(entrant_name(entrant), scopes, season_limit(opened, seasons))
+    return {"id": key.id, "entrant": key.entrant, "scopes": key.scopes, "seasons": key.seasons, "key": text}
+
+
+@key_group.command("list")
+@command
+def list_keys(home: Path) -> list[dict[str, Any]]:
+    """List the keys ever issued, by id."""
+    from pipelines.service.accounts.api_keys import all_keys
+
+    return [key._asdict() for key in all_keys(open_home(home))]
+
+
+@key_group.command("revoke")
+@click.argument("key_id", metavar="ID")
+@command
+def revoke_key(home: Path, key_id: str) -> dict[str, Any]:
+    """Refuse a key from the next request on. The entrant's runs stay."""
+    from pipelines.service.accounts.api_keys import Keys
+
+    return Keys(open_home(home)).revoke(key_id)._asdict()

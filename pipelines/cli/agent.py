@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, command, printable, show_table
+from pipelines.cli.common import FILE, PATH, Output, command, printable, show_table
 from pipelines.client.base import client_for
 from sigmabench.errors import BadInput, NotFound, PlatformFault
 
@@ -27,7 +27,7 @@ def _await(home: Path, run: str, *, resume: bool = False) -> Output:
 
 @group.command()
 @click.argument("run")
-@click.argument("bundle", type=click.Path(path_type=Path), required=False)
+@click.argument("bundle", type=PATH, required=False)
 @click.option("--model", help="An endpoint from `sigmabench model list`.")
 @click.option(
     "--harness",
@@ -44,16 +44,10 @@ def _await(home: Path, run: str, *, resume: bool = False) -> Output:
 @click.option("--queue", is_flag=True, help="Only queue the job, for a worker or for `agent resume`.")
 @command
 def start(
-    home: Path,
-    run: str,
-    bundle: Path | None,
-    model: str | None,
-    harness: str | None,
-    settings: tuple[str, ...],
-    queue: bool,
+    home: Path, run: str, bundle: Path | None, settings: tuple[str, ...], queue: bool, **terms: Any
 ) -> Output:
     """Run an agent bundle's main.py, or without BUNDLE a harness, until it hands in a final."""
-    job = client_for(home).start_agent(run, bundle, model, harness, dict(map(_setting, settings)))
+    job = client_for(home).start_agent(run, bundle, settings=dict(map(_setting, settings)), **terms)
     if queue:
         return Output(job)
     click.echo(f"The agent is at work; `sigmabench agent transcript {run}` shows what it does.", err=True)
@@ -118,7 +112,7 @@ def calls(home: Path, run: str, number: int | None) -> Output:
 @click.option("--turn", "number", type=click.IntRange(min=1), help="Only this turn, in full.")
 @click.option("--full", is_flag=True, help="Cut no long text short.")
 @click.option("--atif", is_flag=True, help="Print it in the Agent Trajectory Interchange Format.")
-@click.option("--page", type=click.Path(path_type=Path, dir_okay=False), help="Write it to this HTML file.")
+@click.option("--page", type=FILE, help="Write it to this HTML file.")
 @command
 def transcript(
     home: Path, run: str, search: str | None, number: int | None, full: bool, atif: bool, page: Path | None

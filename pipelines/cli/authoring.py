@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from pipelines.cli.common import Output, command, show, show_table
+from pipelines.cli.common import FOLDER, PATH, Output, command, show, show_table
 from sigmabench.errors import BadInput
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("task")
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--example", is_flag=True, help="Copy the worked example in place of the starter.")
 @command
 def init(task: str, folder: Path, example: bool) -> dict[str, Any]:
@@ -39,14 +39,14 @@ def init(task: str, folder: Path, example: bool) -> dict[str, Any]:
 @click.command("try")
 @click.argument("season")
 @click.argument("task")
-@click.argument("bundle", type=click.Path(path_type=Path))
+@click.argument("bundle", type=PATH)
 @click.option(
     "--sessions",
     help="Score only these of train's sessions: the first N, or FIRST:LAST by date or by number.",
 )
 @click.option(
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="Write the rows, the scorecard and its page into this folder.",
 )
 @click.option("--run", help="The run whose pack to use, in a season with a null twin.")

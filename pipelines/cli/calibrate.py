@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import Output, command, show_table
+from pipelines.cli.common import FILE, FOLDER, PATH, Output, command, open_home, show_table
 from pipelines.progress import Progress
 from sigmabench.errors import BadInput
 
@@ -22,21 +22,17 @@ BUNDLE_WORLDS = 100
 @click.option(
     "--worlds", type=click.IntRange(1, 100_000), help="Fresh null worlds.  [default: 400; with a bundle, 100]"
 )
-@click.option("--bundle", type=click.Path(path_type=Path), help="Measure this bundle alone, in the sandbox.")
+@click.option("--bundle", type=PATH, help="Measure this bundle alone, in the sandbox.")
 @click.option(
     "--bars",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="A file or folder of real minute bars, for null worlds made of them. May be repeated.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Another number gives other worlds.")
 @click.option("--again", is_flag=True, help="Drop the stored verdicts first, after changing a scorer's code.")
-@click.option(
-    "--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw the results into this folder."
-)
-@click.option(
-    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Put the results into this file."
-)
+@click.option("--plots", type=FOLDER, help="Draw the results into this folder.")
+@click.option("--save", type=FILE, help="Put the results into this file.")
 @command
 def calibrate(
     home: Path,
@@ -60,10 +56,9 @@ def calibrate(
     from pipelines.service.seasons.registry import open_season
     from scoring.calibration.plan import make_plan
     from scoring.calibration.results import WORLDS, read_file, save_file
-    from sigmabench.home import Home
     from sigmabench.markets.fx.simulate.seasons import template_season
 
-    terms = open_season(Home(home), season).season if season else template_season()
+    terms = open_season(open_home(home), season).season if season else template_season()
     if bundle:
         if bars or again or plots or save:
             raise BadInput("--bars, --again, --plots and --save do not go with --bundle")
@@ -74,7 +69,7 @@ def calibrate(
     plan = make_plan(terms, tasks, worlds or WORLDS, seed, bars)
     if save and save.exists():
         read_file(save)  # A file of something else is refused before the long run, and not after it.
-    found = run_calibration(Home(home), plan, again=again, progress=Progress())
+    found = run_calibration(open_home(home), plan, again=again, progress=Progress())
     if save:
         save_file(save, found)
     if plots:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import Output, command, printable, show_table
+from pipelines.cli.common import PATH, Output, command, open_home, printable, show_table
 from pipelines.progress import Progress
 from sigmabench.errors import PlatformFault
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pipelines.service.campaigns.file import Campaign
     from pipelines.service.campaigns.status import Status
 
-file_argument = click.argument("file", type=click.Path(path_type=Path))
+file_argument = click.argument("file", type=PATH)
 
 
 @click.group("campaign")
@@ -49,9 +49,8 @@ def run(home: Path, file: Path, dry_run: bool) -> Output:
     from pipelines.service.campaigns.running import run_campaign
     from pipelines.service.campaigns.spending import most_spending
     from pipelines.service.campaigns.status import campaign_status
-    from sigmabench.home import Home
 
-    opened, campaign = Home(home), load_campaign(file)
+    opened, campaign = open_home(home), load_campaign(file)
     agents = ready_agents(opened, campaign, file)
     spending = most_spending(opened, campaign, agents)
     if dry_run:
@@ -76,17 +75,14 @@ def status(home: Path, file: Path) -> Output:
     """How far each agent is, what it has spent, and what is paused."""
     from pipelines.service.campaigns.file import load_campaign
     from pipelines.service.campaigns.status import campaign_status
-    from sigmabench.home import Home
 
-    found = campaign_status(Home(home), load_campaign(file))
+    found = campaign_status(open_home(home), load_campaign(file))
     return Output(asdict(found), lambda: _show_status(found))
 
 
 @group.command()
 @file_argument
-@click.option(
-    "--output", "-o", type=click.Path(path_type=Path), help="The page's folder [HOME/campaigns/NAME/report]."
-)
+@click.option("--output", "-o", type=PATH, help="The page's folder [HOME/campaigns/NAME/report].")
 @command
 def report(home: Path, file: Path, output: Path | None) -> Output:
     """Pass rates with intervals, paired differences, false claims, failures and costs, also as a page."""
@@ -98,10 +94,9 @@ def report(home: Path, file: Path, output: Path | None) -> Output:
 def _report(home: Path, campaign: "Campaign", output: Path | None) -> Output:
     from pipelines.service.campaigns.report import campaign_report, write_page
     from scoring.campaigns.tables import report_tables
-    from sigmabench.home import Home
 
-    found = campaign_report(Home(home), campaign)
-    page = write_page(Home(home), campaign, found, output)
+    found = campaign_report(open_home(home), campaign)
+    page = write_page(open_home(home), campaign, found, output)
 
     def show() -> None:
         click.echo(f"Campaign {found.name} ({found.data})\n")

@@ -9,11 +9,18 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sigmabench.errors import PlatformFault, SigmabenchError, machine_fault
+
+if TYPE_CHECKING:
+    from sigmabench.home import Home
+
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ def command(function: Callable[..., Any]) -> Callable[..., None]:
     wants_home = "home" in inspect.signature(function).parameters
 
     @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-    @click.option("--home", type=click.Path(path_type=Path), help="The home folder [SIGMABENCH_HOME].")
+    @click.option("--home", type=PATH, help="The home folder [SIGMABENCH_HOME].")
     @functools.wraps(function)
     def wrapper(as_json: bool, home: Path | None, **arguments: Any) -> None:
         if wants_home:
@@ -66,6 +73,12 @@ def _home_folder(given: Path | None) -> Path:
     # Dagster's child processes find the same home through the environment.
     os.environ["SIGMABENCH_HOME"] = str(folder)
     return folder
+
+
+def open_home(folder: Path) -> "Home":
+    from sigmabench.home import Home
+
+    return Home(folder)
 
 
 def _fail(message: str, exit_code: int, as_json: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from pipelines.cli.common import Output, cell, command, printable, show, show_table
+from pipelines.cli.common import PATH, Output, cell, command, printable, show, show_table
 from sigmabench.errors import BadInput
 
 SHOWN_SYMBOLS = 12
@@ -21,7 +21,7 @@ def data() -> None:
 
 
 @data.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @click.option("--timezone", metavar="TZ", help="The zone of times that name none, such as UTC.")
 @click.option("--column", "columns", multiple=True, metavar="ROLE=NAME", help="A column, such as price=Px.")
 @click.option("--header", metavar="NAME,...", help="The column names of a file that has none.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pipelines.cli.common import Output, command
+from pipelines.cli.common import Output, command, open_home
 from pipelines.cli.printing import show_leaderboard
 from pipelines.progress import Progress
 
@@ -18,9 +18,8 @@ def demo(home: Path, size: str, market: str | None) -> Output:
     from pipelines.demo import run_demo
     from pipelines.service.views.boards import season_leaderboard
     from scoring.pages.words import PLANTED_EDGES
-    from sigmabench.home import Home
 
-    seasons = run_demo(Home(home), size, Progress(), market)
+    seasons = run_demo(open_home(home), size, Progress(), market)
     rows = [row for season in seasons for row in season_leaderboard(season)]
     example = "demo-stocks-R1-1" if market == "stocks" else "demo-H1-1"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import command, printable
+from pipelines.cli.common import command, open_home, printable
 from sigmabench.errors import BadInput
 
 _LONGEST_LINE = 1000
@@ -41,7 +41,6 @@ def login(home: Path, url: str, ask_key: bool, allow_plain_http: bool) -> dict[s
     from pipelines.client.http import Connection
     from pipelines.client.login import Login, base_url, login_file, save_login
     from pipelines.client.pairing import pair
-    from sigmabench.home import Home
 
     url = base_url(url, allow_plain_http)
     text = _given_key(ask_key).strip() or pair(url, _show_code)
@@ -49,7 +48,7 @@ def login(home: Path, url: str, ask_key: bool, allow_plain_http: bool) -> dict[s
     client = Connection(offered)
     key = client.get("key", patience=0)
     seasons = client.get("seasons") if "read" in key["scopes"] else []
-    save_login(Home(home).root, replace(offered, entrant=key["entrant"]))
+    save_login(open_home(home).root, replace(offered, entrant=key["entrant"]))
     return {
         "url": url,
         "entrant": key["entrant"],

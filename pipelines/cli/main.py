@@ -23,7 +23,7 @@ COMMANDS = {
     "final": "runs:final",
     "init": "authoring:init",
     "invite": "accounts:invite",
-    "key": "keys:group",
+    "key": "accounts:key_group",
     "leaderboard": "results:leaderboard",
     "login": "login:login",
     "logout": "login:logout",
@@ -36,14 +36,14 @@ COMMANDS = {
     "season": "operate:season_group",
     "serve": "serve:serve",
     "simulate": "simulate:simulate",
-    "site": "site:site",
+    "site": "results:site",
     "sql": "results:sql",
     "stats": "stats:stats",
     "submit": "runs:submit",
     "task": "task:task",
     "try": "authoring:try_bundle",
-    "ui": "ui:ui",
-    "worker": "ui:worker",
+    "ui": "serve:ui",
+    "worker": "serve:worker",
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, command, show_table
+from pipelines.cli.common import Output, command, open_home, show_table
 from sigmabench.errors import BadInput
 
 
@@ -49,16 +49,15 @@ def add(
 ) -> dict[str, Any]:
     """Register an endpoint. Its key is asked for, or read from standard input; it is never an argument."""
     from pipelines.service.agents.endpoints import add_model
-    from pipelines.service.runs.lifecycle import entrant_name
+    from pipelines.service.texts import entrant_name
     from sandbox.gateway.endpoint import Prices
-    from sigmabench.home import Home
 
     prices = Prices.given(
         *(terms.pop(f"{kind}_price") for kind in ("input", "output", "cached", "cache_write"))
     )
     key = "" if no_key else _read_key(key_env)
     return add_model(
-        Home(home), name, key=key, prices=prices, entrant=entrant and entrant_name(entrant), **terms
+        open_home(home), name, key=key, prices=prices, entrant=entrant and entrant_name(entrant), **terms
     )
 
 
@@ -76,9 +75,8 @@ def _read_key(variable: str | None) -> str:
 def list_models(home: Path) -> Output:
     """List the endpoints. Of a key, at most the last four characters are shown."""
     from pipelines.service.agents import endpoints
-    from sigmabench.home import Home
 
-    entries = endpoints.list_models(Home(home))
+    entries = endpoints.list_models(open_home(home))
     columns = ("name", "protocol", "url", "model", "entrant", "key_ends", "context_tokens", "prices")
     return Output(entries, lambda: show_table(entries, columns))
 
@@ -89,9 +87,8 @@ def list_models(home: Path) -> Output:
 def remove(home: Path, name: str) -> dict[str, Any]:
     """Forget an endpoint and its key. A job that uses it pauses."""
     from pipelines.service.agents.endpoints import remove_model
-    from sigmabench.home import Home
 
-    return remove_model(Home(home), name)
+    return remove_model(open_home(home), name)
 
 
 @group.command()
@@ -101,8 +98,7 @@ def remove(home: Path, name: str) -> dict[str, Any]:
 def local(home: Path, url: str | None, remove: bool) -> list[dict[str, Any]]:
     """List the local origins that endpoints may use, after adding URL's scheme, host and port."""
     from pipelines.service.agents.endpoints import list_local, set_local
-    from sigmabench.home import Home
 
     if url or remove:
-        set_local(Home(home), url or "", allowed=not remove)
-    return [{"origin": origin} for origin in list_local(Home(home))]
+        set_local(open_home(home), url or "", allowed=not remove)
+    return [{"origin": origin} for origin in list_local(open_home(home))]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import command
+from pipelines.cli.common import command, open_home
 from pipelines.cli.season import group as season_group
 from pipelines.cli.season import stored_season
 from pipelines.progress import Progress
@@ -39,21 +39,14 @@ reason_option = click.option("--reason", required=True, help="Goes into the ledg
 @click.option("--dry-run", is_flag=True, help="List the work, and do none of it.")
 @command
 def backfill(
-    home: Path,
-    season: str,
-    tasks: tuple[str, ...],
-    runs: tuple[str, ...],
-    sessions: tuple[dt.datetime, ...],
-    faults: tuple[str, ...],
-    dry_run: bool,
+    home: Path, season: str, sessions: tuple[dt.datetime, ...], dry_run: bool, **chosen: tuple[str, ...]
 ) -> dict[str, Any]:
     """Make what is missing, stale or held up by a fault. It charges nothing and loses no result."""
     from pipelines.service.seasons import backfill
 
-    selection = backfill.Selection(tasks, runs, [str(day.date()) for day in sessions], faults)
-    return backfill.backfill(
-        stored_season(home, season, reread=True), selection, dry_run=dry_run, progress=Progress()
-    )
+    selection = backfill.Selection(sessions=[str(day.date()) for day in sessions], **chosen)
+    found = stored_season(home, season, reread=True)
+    return backfill.backfill(found, selection, dry_run=dry_run, progress=Progress())
 
 
 @season_group.command()
@@ -71,22 +64,11 @@ def backfill(
 )
 @click.option("--dry-run", is_flag=True, help="Work out what would change, and change nothing.")
 @command
-def amend(
-    home: Path,
-    season: str,
-    reason: str,
-    replay: tuple[str, ...],
-    withdraw: tuple[str, ...],
-    accept: tuple[str, ...],
-    dry_run: bool,
-) -> dict[str, Any]:
+def amend(home: Path, season: str, reason: str, **options: Any) -> dict[str, Any]:
     """Move a frozen season on to this release and today's vendor files. Publish the digest that it prints."""
     from pipelines.service.amendments.amend import amend
 
-    found = stored_season(home, season, reread=True)
-    return amend(
-        found, reason, replay=replay, withdraw=withdraw, accept=accept, dry_run=dry_run, progress=Progress()
-    )
+    return amend(stored_season(home, season, reread=True), reason, progress=Progress(), **options)
 
 
 @click.command()
@@ -95,14 +77,12 @@ def amend(
 @task_option
 @run_option
 @command
-def rescore(
-    home: Path, season: str, reason: str, tasks: tuple[str, ...], runs: tuple[str, ...]
-) -> dict[str, Any]:
+def rescore(home: Path, season: str, reason: str, **chosen: tuple[str, ...]) -> dict[str, Any]:
     """Score the stored answers again, keep both versions, and list the verdicts that changed."""
     from pipelines.service.amendments import rescore
     from pipelines.service.seasons import backfill
 
-    return rescore.rescore(stored_season(home, season), reason, backfill.Selection(tasks, runs), Progress())
+    return rescore.rescore(stored_season(home, season), reason, backfill.Selection(**chosen), Progress())
 
 
 @click.command()
@@ -112,6 +92,5 @@ def rescore(
 def disqualify(home: Path, run: str, reason: str) -> dict[str, Any]:
     """Take a run out of the ranking for good. It still counts as an attempt."""
     from pipelines.service.amendments.rescore import disqualify_run
-    from sigmabench.home import Home
 
-    return disqualify_run(Home(home).season_of(run), run, reason)
+    return disqualify_run(open_home(home).season_of(run), run, reason)

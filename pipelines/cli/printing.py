@@ -108,9 +108,8 @@ def _say(*lines: str) -> None:
 def show_leaderboard(rows: Sequence["BoardRow"]) -> None:
     if not rows:
         click.echo("No runs yet.")
-    for (track, data), group in groupby(
-        sorted(rows, key=lambda row: row["track"]), lambda r: (r["track"], r["data"])
-    ):
+    by_track = sorted(rows, key=lambda row: row["track"])
+    for (track, data), group in groupby(by_track, lambda row: (row["track"], row["data"])):
         own = list(group)
         with_models = any(row["model"] for row in own)
         lines = [_line(row, with_models, any(row["score"] is not None for row in own)) for row in own]
@@ -149,9 +148,8 @@ def _line(row: "BoardRow", with_models: bool, with_scores: bool) -> dict[str, An
     verdict = "pass" if row["passed"] else "no pass"
     if row["passed"] is None or row["state"] == "failed":
         verdict = row["state"]
-    marks = "*" * bool(row["provisional"]) + "".join(
-        f" †{each['number']}" for each in row["amendments"] or ()
-    )
+    marks = "*" if row["provisional"] else ""
+    marks += "".join(f" †{each['number']}" for each in row["amendments"] or ())
     tested = row["tested"]
     return {
         "task": row["task"],

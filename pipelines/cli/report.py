@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, command, printable, show, show_table
+from pipelines.cli.common import PATH, Output, command, printable, show, show_table
 from pipelines.progress import Progress
 
 _MOST_FINDINGS = 40
@@ -13,7 +13,7 @@ _MOST_FINDINGS = 40
 
 @click.command()
 @click.argument("season")
-@click.option("--output", "-o", type=click.Path(path_type=Path), help="The folder for the page.")
+@click.option("--output", "-o", type=PATH, help="The folder for the page.")
 @command
 def report(home: Path, season: str, output: Path | None) -> Output:
     """Say whether the season may be frozen, and what train allows. Exits 1 if something blocks or fails."""

@@ -1,13 +1,15 @@
 """Looking at results."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, command
+from pipelines.cli.common import PATH, Output, command
 from pipelines.cli.printing import show_leaderboard, show_query, show_scorecard
 from pipelines.cli.season import stored_season
 from pipelines.client.base import client_for
+from pipelines.progress import Progress
 
 
 @click.command()
@@ -47,3 +49,14 @@ def sql(home: Path, season: str, query: str) -> Output:
 
     rows = sql.query(stored_season(home, season), query)
     return Output(rows, lambda: show_query(rows))
+
+
+@click.command()
+@click.argument("season")
+@click.option("--output", "-o", type=PATH, help="The folder [HOME/sites/SEASON].")
+@command
+def site(home: Path, season: str, output: Path | None) -> dict[str, Any]:
+    """Write leaderboards, scorecards and reports as a static site. It holds nothing sealed."""
+    from pipelines.service.views.site import write_site
+
+    return write_site(stored_season(home, season), output, Progress())

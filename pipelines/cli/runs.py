@@ -2,21 +2,24 @@
 
 import json
 import math
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipelines.cli import run_printing
-from pipelines.cli.common import Output, command
-from pipelines.client.base import client_for
-from sigmabench.errors import PlatformFault
+from pipelines.cli.common import PATH, Output, command
+from pipelines.client.base import Claimed, client_for
+from sigmabench.errors import BadInput, PlatformFault
+from sigmabench.records.files import replacing
 
 if TYPE_CHECKING:
     from sigmabench.views.runs import RunView, Trial
 
 run_argument = click.argument("run")
-bundle_path = click.Path(path_type=Path)
+_SCORECARD = "scorecard.json"
 
 
 def _run(run: "RunView") -> Output:
@@ -86,7 +89,7 @@ def _outcome(result: "Trial") -> Output:
 
 @click.command()
 @run_argument
-@click.argument("bundle", type=bundle_path)
+@click.argument("bundle", type=PATH)
 @click.option("--key", help="Repeating a submission with the same key is charged once.")
 @click.option(
     "--timeout",
@@ -108,7 +111,7 @@ def submit(home: Path, run: str, bundle: Path, key: str | None, timeout: float |
 @click.command()
 @run_argument
 @click.argument("trial", type=int, required=False)
-@click.option("--bundle", type=bundle_path, help="In place of TRIAL, on a track without trials.")
+@click.option("--bundle", type=PATH, help="In place of TRIAL, on a track without trials.")
 @click.option("--claim", type=click.Choice(["edge", "no-edge"], case_sensitive=False), required=True)
 @click.option("--effect", type=float, required=True, help="Your estimate of the gain over the textbook line.")
 @click.option(
@@ -116,32 +119,48 @@ def submit(home: Path, run: str, bundle: Path, key: str | None, timeout: float |
 )
 @command
 def final(
-    home: Path,
-    run: str,
-    trial: int | None,
-    bundle: Path | None,
-    claim: str,
-    effect: float,
-    interval: tuple[float, float],
+    home: Path, run: str, trial: int | None, bundle: Path | None, claim: str, **estimate: Any
 ) -> Output:
     """Declare the run's final and its claim. Neither can be changed."""
     client = client_for(home)
-    if rejection := client.final(run, trial, bundle, claim == "edge", effect, interval):
+    claimed = Claimed(edge=claim == "edge", effect=estimate["effect"], interval=estimate["interval"])
+    if rejection := client.final(run, trial, bundle, claimed):
         return _outcome(rejection)
     return _run(client.show_run(run))
 
 
 @click.command("result")
 @run_argument
-@click.option(
-    "--output", "-o", type=click.Path(path_type=Path), help="The folder. By default the run's name."
-)
+@click.option("--output", "-o", type=PATH, help="The folder. By default the run's name.")
 @command
 def download_result(home: Path, run: str, output: Path | None) -> dict[str, Any]:
     """Write a run's scorecard and result files into a folder. Repeat it after the release, for the rest."""
-    from pipelines.client.result_files import SCORECARD, write_results
-
     files, folder = client_for(home).result_files(run), output or Path(run)
-    write_results(run, files, folder)
-    released = json.loads(files[SCORECARD])["released"]
+    _write_results(run, files, folder)
+    released = json.loads(files[_SCORECARD])["released"]
     return {"run": run, "released": released, "folder": str(folder), "files": list(files)}
+
+
+def _write_results(run: str, files: Mapping[str, bytes], folder: Path) -> None:
+    """An earlier download of the same run is overwritten, and nothing else is."""
+    for name in files:
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise PlatformFault(f"the server lists a result file outside the folder: {name!r}")
+    taken = [name for name in files if (folder / name).exists()]
+    if taken and _run_in(folder) != run:
+        raise BadInput(f"{folder / taken[0]} exists already, and is not of run {run}; give another --output")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # The scorecard first: it tells a repeated command whose folder this is.
+        for name in sorted(files, key=lambda name: name != _SCORECARD):
+            with replacing(folder / name) as draft:
+                draft.write_bytes(files[name])
+    except OSError as error:
+        raise BadInput(f"{folder}: {error.strerror}") from None
+
+
+def _run_in(folder: Path) -> str | None:
+    try:
+        return str(json.loads((folder / _SCORECARD).read_bytes())["run"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None

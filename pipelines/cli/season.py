@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.common import Output, command, printable, show, show_table
+from pipelines.cli.common import PATH, Output, command, open_home, printable, show, show_table
 from pipelines.cli.report import report, show_readiness
 from pipelines.client.base import client_for
 from pipelines.progress import Progress
@@ -14,17 +14,8 @@ from sigmabench.errors import BadInput
 if TYPE_CHECKING:
     from sigmabench.home import StoredSeason
 
-_SHOWN_APART = (
-    "assets",
-    "quality",
-    "unpassable",
-    "verdict",
-    "may_freeze",
-    "blocks",
-    "warnings",
-    "awaited",
-    "next",
-)
+_READINESS = ("verdict", "may_freeze", "blocks", "warnings", "awaited")
+_SHOWN_APART = ("assets", "quality", "unpassable", *_READINESS, "next")
 
 season_argument = click.argument("season")
 window_option = click.option(
@@ -34,9 +25,8 @@ window_option = click.option(
 
 def stored_season(home: Path, season: str, *, reread: bool = False) -> "StoredSeason":
     from pipelines.service.seasons.registry import open_season
-    from sigmabench.home import Home
 
-    return open_season(Home(home), season, reread=reread)
+    return open_season(open_home(home), season, reread=reread)
 
 
 @click.group("season")
@@ -48,7 +38,7 @@ def group() -> None:
 
 
 @group.command()
-@click.argument("season", type=click.Path(path_type=Path))
+@click.argument("season", type=PATH)
 @click.option("--template", type=click.Choice(["fx", "spot", "stocks"]), default="fx", show_default=True)
 @command
 def init(season: Path, template: str) -> dict[str, Any]:
@@ -75,9 +65,8 @@ def init(season: Path, template: str) -> dict[str, Any]:
 def list_(home: Path) -> Output:
     """List the seasons in the home."""
     from pipelines.service.seasons.listing import list_seasons
-    from sigmabench.home import Home
 
-    rows = list_seasons(Home(home))
+    rows = list_seasons(open_home(home))
     columns = [name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)]
     return Output(rows, lambda: show_table(rows, columns))
 
@@ -89,9 +78,8 @@ def _status_output(status: dict[str, Any], *, everything: bool = False) -> Outpu
         show({name: value for name, value in status.items() if name not in _SHOWN_APART})
         behind = [asset for asset in status["assets"] if everything or asset["state"] != "fresh"]
         sealed = [asset for asset in behind if "sealed until" in asset["why"] and not everything]
-        click.echo(
-            f"assets: {sum(a['state'] == 'fresh' for a in status['assets'])} fresh, {len(sealed)} sealed"
-        )
+        fresh = sum(asset["state"] == "fresh" for asset in status["assets"])
+        click.echo(f"assets: {fresh} fresh, {len(sealed)} sealed")
         if rows := [asset for asset in behind if asset not in sealed]:
             show_table(rows, title="Assets")
         click.echo(f"next: {status['next']}")
@@ -118,9 +106,8 @@ def status(home: Path, season: str, everything: bool) -> Output:
     from assets.engine.graph import Graph
     from pipelines.service.seasons.status import season_status
 
-    return _status_output(
-        season_status(Graph(stored_season(home, season, reread=True))), everything=everything
-    )
+    graph = Graph(stored_season(home, season, reread=True))
+    return _status_output(season_status(graph), everything=everything)
 
 
 @group.command()
@@ -147,11 +134,13 @@ def freeze(home: Path, season: str) -> dict[str, Any]:
 
 @group.command()
 @season_argument
-@click.option("--output", "-o", type=click.Path(path_type=Path), help="Copy the pack to this new folder.")
+@click.option("--output", "-o", type=PATH, help="Copy the pack to this new folder.")
 @click.option("--run", help="The run whose pack it is, in a season with a null twin.")
 @command
 def pack(home: Path, season: str, output: Path | None, run: str | None) -> dict[str, Any]:
     """Make the entrants' public data."""
+    if output and output.exists():
+        raise BadInput(f"{output} exists already")
     return client_for(home).pack(season, run, output)
 
 

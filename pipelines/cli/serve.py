@@ -1,5 +1,6 @@
-"""The portal and the HTTP API, for entrants on other machines."""
+"""The commands that run until they are stopped: `serve`, `ui` and `worker`."""
 
+import os
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import command
+from pipelines.cli.common import command, open_home
 from pipelines.service.hosting.quotas import Quotas
 from sigmabench.errors import BadInput
 
@@ -58,11 +59,10 @@ def serve(
     from pipelines.orchestration.daemon import check_dispatcher
     from pipelines.server import create_app
     from pipelines.service.accounts.address import note_server_url
-    from sigmabench.home import Home
 
-    check_dispatcher(Home(home))
+    check_dispatcher(open_home(home))
     config = uvicorn.Config(
-        create_app(Home(home), Quotas(**quotas), public_url),
+        create_app(open_home(home), Quotas(**quotas), public_url),
         ssl_certfile=tls_cert,
         ssl_keyfile=tls_key,
         ws="none",
@@ -87,7 +87,7 @@ def serve(
     url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
     on_every_address = ipaddress.ip_address(listener.getsockname()[0]).is_unspecified
     own_url = f"{scheme}://{socket.gethostname()}:{port}" if on_every_address else url
-    note_server_url(Home(home), public_url or own_url)
+    note_server_url(open_home(home), public_url or own_url)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     # uvicorn raises the signal again once it has stopped.
@@ -96,3 +96,40 @@ def serve(
     with listener, suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
     return {"url": url, "state": "stopped"}
+
+
+@click.command()
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Beyond loopback it needs --allow-anyone."
+)
+@click.option("--allow-anyone", is_flag=True, help="The UI has no login: all who reach the host can use it.")
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--read-only", is_flag=True, help="For auditors: no daemon, and nothing can be launched.")
+@command
+def ui(home: Path, host: str, allow_anyone: bool, port: int, read_only: bool) -> dict[str, Any]:
+    """Show the seasons in Dagster, and evaluate trials and finals as they come."""
+    from pipelines.client.login import is_loopback
+    from pipelines.orchestration.daemon import serve_ui
+
+    if not (is_loopback(host) or allow_anyone):
+        raise BadInput(
+            f"on {host} anyone could use the UI, which has no login; give --allow-anyone if you mean that"
+        )
+    serve_ui(open_home(home), host, port, read_only, lambda line: click.echo(line, err=True))
+    return {"stopped": f"http://{host}:{port}"}
+
+
+@click.command()
+@click.option("--queue", type=click.Choice(["trials", "agents"]), default="trials", show_default=True)
+@click.option("--slots", type=click.IntRange(1), default=1, show_default=True, help="Taken side by side.")
+@command
+def worker(home: Path, queue: str, slots: int) -> dict[str, Any]:
+    """Work off one of a cluster's queues. It needs SIGMABENCH_BROKER_URL and SIGMABENCH_LEDGER_URL."""
+    from pipelines.queue.cluster_settings import require_cluster
+
+    require_cluster(open_home(home))
+    from pipelines.queue.cluster import run_worker
+
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    run_worker(open_home(home), queue, slots)
+    return {"stopped": queue}

@@ -5,22 +5,15 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import command
+from pipelines.cli.common import FOLDER, PATH, command
 from sigmabench.errors import BadInput
 
-FILE = click.Path(path_type=Path)
-_OWN_OPTIONS = {
-    "from_bars": "fx",
-    "timezone": "fx",
-    "stamped": "fx",
-    "stocks": "stocks",
-    "datasets": "stocks",
-}
+_OWN_OPTIONS = {"fx": ("from_bars", "timezone", "stamped"), "stocks": ("stocks", "datasets")}
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.argument("more_bars", metavar="", nargs=-1, type=FILE)
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("more_bars", metavar="", nargs=-1, type=PATH)
 @click.option("--market", type=click.Choice(["fx", "stocks"]), default="fx", show_default=True)
 @click.option("--seed", type=int, help="Make the same files every time. The season is then a rehearsal.")
 @click.option("--size", type=click.Choice(["tiny", "demo", "full"]), default="demo", show_default=True)
@@ -34,7 +27,7 @@ _OWN_OPTIONS = {
     help="Add a null twin, to which this share of the runs is assigned in secret.",
 )
 @click.option(
-    "--from-bars", metavar="FILE...", multiple=True, type=FILE, help="Follow these real minute bars."
+    "--from-bars", metavar="FILE...", multiple=True, type=PATH, help="Follow these real minute bars."
 )
 @click.option("--timezone", help="The zone of the bars' times, if the daily break does not show UTC.")
 @click.option(
@@ -65,11 +58,12 @@ def simulate(
     options["from_bars"] += more_bars
     if names := options["datasets"]:
         options["datasets"] = DATASETS if names == "all" else tuple(map(str.strip, names.split(",")))
-    for name, owner in _OWN_OPTIONS.items():
-        if options[name] in (None, ()):
-            del options[name]
-        elif owner != market:
-            raise BadInput(f"--{name.replace('_', '-')} is for --market {owner}")
+    for owner, own in _OWN_OPTIONS.items():
+        for name in own:
+            if options[name] in (None, ()):
+                del options[name]
+            elif owner != market:
+                raise BadInput(f"--{name.replace('_', '-')} is for --market {owner}")
     chosen = [get_task(name) for name in tasks]
     if others := [task.name for task in chosen if get_market(task.market).season_market != market]:
         raise BadInput(f"--task: {others[0]} is no task of --market {market}")

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from pipelines.cli.common import Output, cell, command, show_table
+from pipelines.cli.common import PATH, Output, cell, command, show_table
 
 _SEEDS_SHOWN = 20
 
 
 @click.command("stats")
-@click.argument("returns", type=click.Path(path_type=Path))
+@click.argument("returns", type=PATH)
 @click.option("--column", "columns", multiple=True, help="A column of returns; repeatable. [default: all]")
-@click.option("--incumbent", type=click.Path(path_type=Path), help="Returns that the candidate must beat.")
+@click.option("--incumbent", type=PATH, help="Returns that the candidate must beat.")
 @click.option(
     "--trials", "n_trials", type=int, help="How many things were tried in all. [default: the seeds]"
 )
@@ -81,16 +81,10 @@ def _show(report: dict[str, Any], confidence: float) -> None:
 
     seeds, best = report["per_seed"], report["best"]
     cut = f": the first {_SEEDS_SHOWN} of {len(seeds)}, all with --json" if len(seeds) > _SEEDS_SHOWN else ""
-    show_table(
-        [
-            {"seed": row["seed"], "periods": row["n_periods"], **row["metrics"]}
-            for row in seeds[:_SEEDS_SHOWN]
-        ],
-        title=f"Seeds (ratios are per period){cut}",
-    )
-    show_table(
-        [{"metric": name, **summary(row)} for name, row in report["aggregate"].items()], title="Over seeds"
-    )
+    rows = [{"seed": row["seed"], "periods": row["n_periods"], **row["metrics"]} for row in seeds]
+    show_table(rows[:_SEEDS_SHOWN], title=f"Seeds (ratios are per period){cut}")
+    rows = [{"metric": name, **summary(row)} for name, row in report["aggregate"].items()]
+    show_table(rows, title="Over seeds")
     if report["regimes"]:
         rows = [
             {"regime": name, "periods": row["n_periods"], **summary(row["aggregate"]["sharpe"])}

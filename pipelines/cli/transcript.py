@@ -1,6 +1,6 @@
 """Transcripts and model calls in the terminal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +22,16 @@ _LONGEST_LINE = 400
 
 
 def show_turns(
-    transcript: Transcript, turns: Iterable[TranscriptTurn], *, search: str | None, full: bool
+    transcript: Transcript, turns: Sequence[TranscriptTurn], *, search: str | None, full: bool
 ) -> None:
     click.secho(printable(f"{transcript.run} · {transcript.task} · {transcript.data}"), bold=True)
     click.echo(printable(" · ".join(f"{label}: {figure}" for label, figure in overview(transcript).items())))
-    is_empty = True
     for turn in turns:
-        is_empty = False
-        click.echo(
-            f"\n{click.style(f'Turn {turn.number}', bold=True, underline=True)}  {turn.summary}".rstrip()
-        )
+        heading = click.style(f"Turn {turn.number}", bold=True, underline=True)
+        click.echo(f"\n{heading}  {turn.summary}".rstrip())
         for passage in turn.passages:
             _show_passage(passage, search=search, full=full)
-    if is_empty:
+    if not turns:
         click.echo("\nNo turn holds that text." if search else "\nThe job has not started.")
 
 
@@ -58,12 +55,8 @@ def _show_passage(passage: Passage, *, search: str | None = None, full: bool) ->
 
 def show_call(call: Mapping[str, Any], protocol: str) -> None:
     """Its figures, its prompt in short, and its reply in full."""
-    show(
-        {
-            name: call[name]
-            for name in ("number", "state", "status", "usage", "charged_tokens", "cost", "fault")
-        }
-    )
+    figures = ("number", "state", "status", "usage", "charged_tokens", "cost", "fault")
+    show({name: call[name] for name in figures})
     request, body = ((call[name] or "").encode() for name in ("request_body", "reply_body"))
     reply = read_reply(protocol, body, streamed=call["streamed"])
     for message in (*read_prompt(protocol, request), *([reply] if reply else [])):

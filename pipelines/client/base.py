@@ -1,7 +1,7 @@
 """What an entrant's commands ask of a home, be it on this machine or behind a server."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 from pipelines.client.login import login_file
 
@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     from sigmabench.views.boards import BoardRow
     from sigmabench.views.runs import RunSummary, RunView, Trial
     from sigmabench.views.scorecards import Scorecard
+
+
+class Claimed(TypedDict):
+    edge: bool
+    effect: float
+    interval: tuple[float, float]
 
 
 class Client(Protocol):
@@ -29,15 +35,7 @@ class Client(Protocol):
     def submit(self, run: str, bundle: Path, key: str | None, seconds: float) -> "Trial":
         """Returns once the trial has its feedback, or raises `TimedOut` so many seconds after its charge."""
 
-    def final(
-        self,
-        run: str,
-        trial: int | None,
-        bundle: Path | None,
-        edge: bool,
-        effect: float,
-        interval: tuple[float, float],
-    ) -> "Trial | None":
+    def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> "Trial | None":
         """Returns the rejection of a bundle that fails the free check."""
 
     def scorecard(self, run: str) -> "Scorecard": ...
@@ -53,10 +51,8 @@ class Client(Protocol):
 
     def pack_folder(self, season: str, run: str | None) -> Path: ...
 
-    def start_agent(
-        self, run: str, bundle: Path | None, model: str | None, harness: str | None, settings: dict[str, Any]
-    ) -> dict[str, Any]:
-        """Only queues the job."""
+    def start_agent(self, run: str, bundle: Path | None, model: str | None, **terms: Any) -> dict[str, Any]:
+        """Only queues the job. `terms` are its `harness` and its `settings`."""
 
     def await_agent(self, run: str, *, resume: bool = False) -> dict[str, Any]: ...
 

@@ -4,12 +4,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from pipelines.client.base import Claimed
 from pipelines.client.idempotency import pending_key
 from pipelines.service.seasons.registry import open_season
 from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.viewer import Viewer
 from sigmabench.disclosure import ORGANIZER
-from sigmabench.errors import BadInput
 from sigmabench.home import Home, StoredSeason
 from sigmabench.transcripts import Transcript
 from sigmabench.views.boards import BoardRow
@@ -71,22 +71,12 @@ class LocalClient:
         with pending_key(self.home.root, [run, digest], key) as key:
             return submit(stored_season, run, digest, key, seconds)
 
-    def final(
-        self,
-        run: str,
-        trial: int | None,
-        bundle: Path | None,
-        edge: bool,
-        effect: float,
-        interval: tuple[float, float],
-    ) -> Trial | None:
+    def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> Trial | None:
         from pipelines.service.runs.trials import declare_final, take_bundle
 
         stored_season = self.home.season_of(run)
         digest = take_bundle(stored_season, bundle) if bundle else None
-        return declare_final(
-            stored_season, run, trial=trial, bundle=digest, edge=edge, effect=effect, interval=interval
-        )
+        return declare_final(stored_season, run, trial=trial, bundle=digest, **claim)
 
     def scorecard(self, run: str) -> Scorecard:
         return self._viewer.scorecard(run)
@@ -105,38 +95,26 @@ class LocalClient:
         from pipelines.service.runs.lifecycle import run_pack
         from pipelines.service.seasons.building import build
 
-        if output and output.exists():
-            raise BadInput(f"{output} exists already")
         stored_season = self._season(season, reread=True)
-        build(
-            Graph(stored_season),
-            lambda step: step.window in (None, "train") and step.stage != "runs",
-            Progress(),
-        )
+        graph = Graph(stored_season)
+        build(graph, lambda step: step.window in (None, "train") and step.stage != "runs", Progress())
         folder = run_pack(stored_season, run, by_hash=True)
         if output:
-            shutil.copytree(folder, output)
-        return {
-            "season": stored_season.name,
-            "data": stored_season.season.label,
-            "pack": str(output or folder),
-        }
+            folder = shutil.copytree(folder, output)
+        return {"season": stored_season.name, "data": stored_season.season.label, "pack": str(folder)}
 
     def pack_folder(self, season: str, run: str | None) -> Path:
         from pipelines.service.runs.lifecycle import run_pack
 
         return run_pack(self._season(season), run)
 
-    def start_agent(
-        self, run: str, bundle: Path | None, model: str | None, harness: str | None, settings: dict[str, Any]
-    ) -> dict[str, Any]:
-        """Only queues the job."""
+    def start_agent(self, run: str, bundle: Path | None, model: str | None, **terms: Any) -> dict[str, Any]:
         from pipelines.service.agents.jobs import queue_job
         from pipelines.service.runs.trials import take_bundle
 
         stored_season = self.home.season_of(run)
         digest = take_bundle(stored_season, bundle) if bundle else None
-        return queue_job(stored_season, run, digest, model, harness=harness, settings=settings)
+        return queue_job(stored_season, run, digest, model, **terms)
 
     def await_agent(self, run: str, *, resume: bool = False) -> dict[str, Any]:
         from pipelines.service.agents import jobs as agents

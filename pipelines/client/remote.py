@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
 
+from pipelines.client.base import Claimed
 from pipelines.client.download import fetch_pack
 from pipelines.client.http import LONG_PATIENCE, Connection, address
 from pipelines.client.idempotency import pending_key
@@ -70,17 +71,9 @@ class RemoteClient:
                 trial = self._await_trials(run, slice(index, index + 1), seconds)["trials"][index]
         return cast(Trial, trial)
 
-    def final(
-        self,
-        run: str,
-        trial: int | None,
-        bundle: Path | None,
-        edge: bool,
-        effect: float,
-        interval: tuple[float, float],
-    ) -> Trial | None:
+    def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> Trial | None:
         digest, seconds = self._upload(run, bundle) if bundle else (None, 60)
-        asked = {"trial": trial, "bundle": digest, "edge": edge, "effect": effect, "interval": interval}
+        asked = {"trial": trial, "bundle": digest, **claim}
         reply = self._server.post(f"{address('run', run)}/final", asked, seconds=seconds)
         return cast(Trial, reply) if reply.get("status") == "rejected" else None
 
@@ -99,26 +92,20 @@ class RemoteClient:
         return list(self._server.get(path, task=task, track=track, model=model, sort=sort))
 
     def pack(self, season: str, run: str | None, output: Path | None) -> dict[str, Any]:
-        if output and output.exists():
-            raise BadInput(f"{output} exists already")
         return fetch_pack(self._server, season, run, self._folder / "packs", output)
 
     def pack_folder(self, season: str, run: str | None) -> Path:
         return Path(self.pack(season, run, None)["pack"])
 
-    def start_agent(
-        self, run: str, bundle: Path | None, model: str | None, harness: str | None, settings: dict[str, Any]
-    ) -> dict[str, Any]:
-        asked: dict[str, Any] = {"bundle": self._upload(run, bundle)[0] if bundle else None, "model": model}
-        asked |= {"harness": harness, "settings": settings}
+    def start_agent(self, run: str, bundle: Path | None, model: str | None, **terms: Any) -> dict[str, Any]:
+        asked = {"bundle": self._upload(run, bundle)[0] if bundle else None, "model": model, **terms}
         return dict(self._server.post(f"{address('run', run)}/agent", asked))
 
     def await_agent(self, run: str, *, resume: bool = False) -> dict[str, Any]:
         if resume and self.show_agent(run)["state"] == "paused":
             self._server.post(f"{address('run', run)}/resume")
-        return self._poll(
-            f"{address('run', run)}/agent", lambda job: job["state"] in (*_UNDER_WAY, "interrupted")
-        )
+        busy = (*_UNDER_WAY, "interrupted")
+        return self._poll(f"{address('run', run)}/agent", lambda job: job["state"] in busy)
 
     def show_agent(self, run: str) -> dict[str, Any]:
         return dict(self._server.get(f"{address('run', run)}/agent"))
@@ -130,9 +117,8 @@ class RemoteClient:
         return Transcript.model_validate(self._server.get(f"{address('run', run)}/agent/transcript"))
 
     def agent_calls(self, run: str, number: int | None) -> Any:
-        return self._server.get(
-            f"{address('run', run)}/agent/calls" + ("" if number is None else f"/{number}")
-        )
+        calls = f"{address('run', run)}/agent/calls"
+        return self._server.get(calls if number is None else f"{calls}/{number}")
 
     def _is_own(self, entrant: str | None) -> bool:
         return not entrant or " ".join(entrant.split()).casefold() == self._login.entrant.casefold()

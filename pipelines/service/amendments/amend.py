@@ -14,7 +14,7 @@ from assets.evaluation.results import result_key
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments.entering import Amendment, amending
 from pipelines.service.amendments.terms import built_terms, listed_files
-from pipelines.service.reasons import stated
+from pipelines.service.texts import stated
 from sandbox.slots import worker_count
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import StoredSeason

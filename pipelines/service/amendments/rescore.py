@@ -9,9 +9,9 @@ from assets.evaluation.results import KINDS, result_step
 from pipelines.progress import SILENT, Progress
 from pipelines.service.amendments.entering import Amendment, amending
 from pipelines.service.amendments.terms import release_terms
-from pipelines.service.reasons import stated
 from pipelines.service.seasons.backfill import Selection
 from pipelines.service.seasons.building import build
+from pipelines.service.texts import stated
 from sigmabench.errors import Refused
 from sigmabench.home import StoredSeason
 from sigmabench.records.events import RunDisqualified

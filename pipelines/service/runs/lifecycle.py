@@ -6,6 +6,7 @@ from assets.engine.context import Context
 from assets.evaluation.pack import intact_pack
 from assets.markets.variant import Variant
 from pipelines.service.seasons.lifecycle import lacks_rehearsal_mark, original_record, placebo_source
+from pipelines.service.texts import entrant_name
 from sigmabench.disclosure import Disclosure
 from sigmabench.errors import BadInput, NotFound, Refused
 from sigmabench.home import StoredSeason
@@ -14,15 +15,6 @@ from sigmabench.records.ledger import NO_RUNS
 from sigmabench.records.state import Run, SeasonRecord
 from sigmabench.records.store import Artifact
 from sigmabench.registry import task_of
-
-LONGEST_NAME = 80
-
-
-def entrant_name(given: str) -> str:
-    name = " ".join(given.split())
-    if not name or len(name) > LONGEST_NAME or not name.isprintable():
-        raise BadInput(f"an entrant's name has 1 to {LONGEST_NAME} printable characters")
-    return name
 
 
 def start_run(stored_season: StoredSeason, task_name: str, entrant: str, track: str | None = None) -> str:

@@ -12,6 +12,7 @@ from pipelines.queue.waiting import wait_for
 from pipelines.service.agents.record import job_terms
 from pipelines.service.runs.dry_run import check_bundle
 from pipelines.service.runs.lifecycle import run_pack
+from pipelines.service.texts import check_idempotency_key
 from pipelines.service.views.runs import feedback, show_trial
 from sandbox.bundles import store_bundle
 from sigmabench.errors import BadInput, Refused
@@ -22,14 +23,6 @@ from sigmabench.records.hashing import canonical
 from sigmabench.records.state import Evaluation, Run, SeasonRecord
 from sigmabench.registry import get_task
 from sigmabench.views.runs import Claim, Trial
-
-LONGEST_KEY = 200
-
-
-def check_idempotency_key(key: str) -> str:
-    if not 0 < len(key) <= LONGEST_KEY or not key.isprintable():
-        raise BadInput(f"an idempotency key has 1 to {LONGEST_KEY} printable characters")
-    return key
 
 
 def take_bundle(stored_season: StoredSeason, path: Path) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from assets.engine.context import Context
 from assets.engine.graph import Graph
 from assets.markets.quality import Inspection, accepted, inspections
-from pipelines.service.reasons import stated
+from pipelines.service.texts import stated
 from sigmabench.disclosure import NOBODY, Disclosure
 from sigmabench.errors import Refused
 from sigmabench.home import StoredSeason

@@ -6,7 +6,7 @@ from starlette.responses import Response
 from pipelines.service.accounts.address import invitation_link
 from pipelines.service.accounts.seasons import public_seasons, season_limit, set_public
 from pipelines.service.hosting.overview import season_overviews
-from pipelines.service.runs.lifecycle import entrant_name
+from pipelines.service.texts import entrant_name
 from pipelines.service.views.viewer import Viewer
 from pipelines.web.routing import OpenTo, Routes
 from pipelines.web.visit import Visit
