@@ -14,7 +14,8 @@ from sigmabench.sdk import wire
 
 _MOST_BLOCKS = os.sysconf("SC_IOV_MAX")
 _READ_BYTES = 2**16
-_LONGEST_POLL_MS = 1000
+_SHORTEST_POLL_MS, _LONGEST_POLL_MS = 10, 1000
+_decode = json.JSONDecoder().raw_decode
 
 TimeLeft = Callable[[], float]
 """The seconds until a deadline. They can pass more slowly than those of the wall clock."""
@@ -44,11 +45,11 @@ class Channel:
         """Over every answer so far."""
 
     def send(self, message: Message, left: TimeLeft) -> None:
-        head = pickle.dumps(message.head, 5)
-        blocks = [wire.INWARD.pack(len(head), message.size), head, *message.blocks]
-        unsent, first = wire.INWARD.size + len(head) + message.size, 0
+        value, data, size, _, self._longest_bytes = message
+        head = pickle.dumps(value, 5)
+        blocks = [wire.INWARD.pack(len(head), size), head, *data]
+        unsent, first = wire.INWARD.size + len(head) + size, 0
         self._sent += 1
-        self._longest_bytes = message.longest_bytes
         while True:
             try:
                 sent = self._socket.sendmsg(blocks[first : first + _MOST_BLOCKS], (), socket.MSG_NOSIGNAL)
@@ -66,43 +67,62 @@ class Channel:
             blocks[first] = memoryview(blocks[first])[sent:]
 
     def receive(self, left: TimeLeft) -> Any:
-        frame = bytearray(self._read(left))
-        while len(frame) < wire.OUTWARD.size:
-            frame += self._read(left)
+        start = wire.OUTWARD.size
+        frame: bytes | bytearray = self._read(left)
+        if len(frame) < start:
+            frame = self._read_on(frame, start, left)
         kind, number, size = wire.OUTWARD.unpack_from(frame)
         raw = kind == wire.BYTES and self._longest_bytes > 0
         due = kind == wire.FAILURE or ((raw or kind == wire.ANSWER) and number == self._sent)
         if not due or size > (self._longest_bytes if raw else wire.LONGEST_ANSWER):
             raise Garbled("the bytes on the channel are not the answer that was due")
-        while len(frame) < wire.OUTWARD.size + size:
-            frame += self._read(left)
-        if len(frame) > wire.OUTWARD.size + size:
+        if len(frame) < start + size:
+            frame = self._read_on(frame, start + size, left)
+        if len(frame) > start + size:
             raise Garbled("more than one answer came")
-        try:
-            body = frame[wire.OUTWARD.size :]
-            value = body if raw else json.loads(body.decode())
-        except (ValueError, RecursionError):
-            raise Garbled("the answer is not JSON") from None
+        value = frame[start:] if raw else _json(frame[start:])
         if kind == wire.FAILURE:
             raise Failed(value)
         if self._sent:
             self.digest.update(frame)
         return value
 
+    def _read_on(self, begun: bytes | bytearray, least: int, left: TimeLeft) -> bytearray:
+        frame = bytearray(begun)
+        while len(frame) < least:
+            frame += self._read(left)
+            if left() <= 0:
+                raise TimeoutError
+        return frame
+
     def _read(self, left: TimeLeft) -> bytes:
         while True:
-            _wait(self._readable, left)
+            # Most answers come before it is worth looking at the clocks.
+            if not self._readable.poll(_SHORTEST_POLL_MS):
+                _wait(self._readable, left)
             try:
-                if received := self._socket.recv(_READ_BYTES):
-                    return received
+                received = self._socket.recv(_READ_BYTES)
             except BlockingIOError:
                 # Out-of-band data wakes a reader and gives it nothing.
+                _wait(self._readable, left)
                 continue
-            raise ConnectionError
+            if not received:
+                raise ConnectionError
+            return received
+
+
+def _json(body: bytes | bytearray) -> Any:
+    try:
+        value, end = _decode(text := body.decode())
+    except (ValueError, RecursionError):
+        raise Garbled("the answer is not JSON") from None
+    if end < len(text):
+        raise Garbled("the answer is not JSON")
+    return value
 
 
 def _wait(events: "select.poll", left: TimeLeft) -> int:
     while (seconds := left()) > 0:
-        if ready := events.poll(_LONGEST_POLL_MS if seconds > 1 else max(seconds, 0.01) * 1000):
+        if ready := events.poll(min(max(seconds * 1000, _SHORTEST_POLL_MS), _LONGEST_POLL_MS)):
             return ready[0][1]
     raise TimeoutError

@@ -152,6 +152,9 @@ class _Lockstep:
         self._starved_before = clock.starved_seconds
         self._turn_seconds = self.startup_seconds = self.slowest_call = 0.0
         self.calls = self._answers = 0
+        # Of the present message: its limit and that limit's failure, and the clocks as it was sent.
+        self._limit, self._began = (0.0, ""), (0.0, 0.0)
+        self._call_limit = limits.call_seconds, "call_timeout"
         self.repeated = not must_repeat or not must_repeat["count"]
 
     @property
@@ -170,13 +173,7 @@ class _Lockstep:
                 answer = None
                 while True:
                     message = messages.send(answer)
-                    if message.startup:
-                        answer = self._start_up(message)
-                        continue
-                    self.calls += 1
-                    before = self.seconds
-                    answer = self._exchange(message, self._limits.call_seconds, "call_timeout")
-                    self.slowest_call = max(self.slowest_call, self.seconds - before)
+                    answer = self._start_up(message) if message.startup else self._call(message)
         except StopIteration:
             return
         except InvalidDeclaration as error:
@@ -190,41 +187,57 @@ class _Lockstep:
             raise PlatformFault(f"the replay's data could not be served: {type(error).__name__}") from error
 
     def _start_up(self, message: Message) -> Any:
+        self._limit = self._limits.startup_seconds - self.seconds, "startup_timeout"
         try:
-            return self._exchange(message, self._limits.startup_seconds - self.seconds, "startup_timeout")
+            return self._exchange(message)
         finally:
             self.startup_seconds = self.seconds
 
-    def _exchange(self, message: Message, allowed: float, late: str) -> Any:
-        if (left := self._limits.evaluation_seconds - self.seconds) < allowed:
-            allowed, late = left, "evaluation_timeout"
+    def _call(self, message: Message) -> Any:
+        self.calls += 1
+        self._limit, before = self._call_limit, self._turn_seconds
+        answer = self._exchange(message)
+        if (taken := self._turn_seconds - before) > self.slowest_call:
+            starved = self._clock.starved_seconds - self._began[1]
+            self.slowest_call = max(self.slowest_call, taken - starved)
+        return answer
+
+    def _nearest_limit(self) -> tuple[float, str]:
+        """The seconds that the present message is allowed, and the failure if it takes longer."""
+        used = max(self._turn_seconds - (self._began[1] - self._starved_before), 0)
+        left = self._limits.evaluation_seconds - used
+        return (left, "evaluation_timeout") if left < self._limit[0] else self._limit
+
+    def _time_left(self) -> float:
+        clock, (unheld, starved) = self._clock, self._began
+        return (
+            self._nearest_limit()[0] - (clock.unheld_seconds() - unheld) + (clock.starved_seconds - starved)
+        )
+
+    def _exchange(self, message: Message) -> Any:
         clock = self._clock
-        began = clock.unheld_seconds()
-        deadline = began - clock.starved_seconds + allowed
-
-        def time_left() -> float:
-            return deadline - clock.unheld_seconds() + clock.starved_seconds
-
+        self._began = began = clock.unheld_seconds(), clock.starved_seconds
+        # The channel asks for the time only when an answer is slow, so quick ones are added up here.
+        may_be_late = self._limit[0] <= 0 or self._turn_seconds >= self._limits.evaluation_seconds
         try:
-            self._channel.send(message, time_left)
-            answer = self._channel.receive(time_left)
+            if may_be_late and self._time_left() <= 0:
+                raise TimeoutError
+            self._channel.send(message, self._time_left)
+            answer = self._channel.receive(self._time_left)
         except TimeoutError:
-            raise _Ended(late, "") from None
+            raise _Ended(self._nearest_limit()[1], "") from None
         except ConnectionError:
             raise _Ended("exited", "") from None
         except Garbled as error:
             raise _Ended("protocol_error", str(error)) from None
         finally:
-            self._turn_seconds += clock.unheld_seconds() - began
-        self._count_answer()
-        return answer
-
-    def _count_answer(self) -> None:
+            self._turn_seconds += clock.unheld_seconds() - began[0]
         self._answers += 1
         if self._must_repeat and self._answers == self._must_repeat["count"]:
             self.repeated = self.answered == self._must_repeat
             if not self.repeated:
                 raise _Ended("not_repeated", "")
+        return answer
 
 
 def _diagnostics(found: Failure | None, words: Any, running: Running) -> Diagnostics:

@@ -1,12 +1,14 @@
 """How a task meets the sandbox: give the next question, accept its answer."""
 
 from collections.abc import Generator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from sigmabench.errors import PlatformFault
 
 if TYPE_CHECKING:
     import polars as pl
+
+T = TypeVar("T")
 
 
 class Question(NamedTuple):
@@ -38,7 +40,7 @@ class InvalidAnswer(Exception):
 Questions: TypeAlias = Generator[Question, Any, "pl.DataFrame"]
 
 
-def answered(questions: Questions, answer: Any) -> Question:
+def answered(questions: Generator[T, Any, Any], answer: Any) -> T:
     """Hand a task its answer, and return its next question. After the last it raises `StopIteration`."""
     try:
         return questions.send(answer)

@@ -24,6 +24,10 @@ from numpy.typing import NDArray
 
 from sigmabench.sdk import wire
 
+# One read takes in most messages whole.
+_FIRST_BYTES = 2**14
+_NO_DATA = np.empty(0, np.uint8)
+
 
 class Unusable(Exception):
     """The bundle does not keep to the SDK. Its arguments are a failure code and a message."""
@@ -45,29 +49,39 @@ class Host:
         self._socket = socket.socket(fileno=wire.CHANNEL_FD)
         self._socket.set_inheritable(False)
         self._received = 0
+        self._first = memoryview(bytearray(_FIRST_BYTES))
 
     def receive(self) -> tuple[Any, NDArray[np.uint8]]:
-        head, size = wire.INWARD.unpack(self._fill(bytearray(wire.INWARD.size)))
+        first, start = self._first, wire.INWARD.size
+        if (filled := self._socket.recv_into(first)) < start:
+            self._fill(first[:start], filled)
+            filled = start
+        head, size = wire.INWARD.unpack_from(first)
+        if not size and filled == start + head:
+            self._received += 1
+            return pickle.loads(first[start:filled]), _NO_DATA
         # A new buffer for every message keeps earlier arrays valid. The raw bytes start aligned.
-        start = -head % 8
-        frame = np.empty(start + head + size, np.uint8)
-        view = self._fill(frame.data[start:])
+        skipped = -head % 8
+        frame = np.empty(skipped + head + size, np.uint8)
+        view = frame.data[skipped:]
+        view[: filled - start] = first[start:filled]
+        self._fill(view, filled - start)
         self._received += 1
-        return pickle.loads(view[:head]), frame[start + head :]
+        return pickle.loads(view[:head]), frame[skipped + head :]
 
-    def _fill(self, buffer: Any) -> Any:
-        filled = self._socket.recv_into(buffer, 0, socket.MSG_WAITALL)
+    def _fill(self, buffer: memoryview, filled: int) -> None:
         while filled < len(buffer):
-            if not (more := self._socket.recv_into(memoryview(buffer)[filled:], 0, socket.MSG_WAITALL)):
+            if not (more := self._socket.recv_into(buffer[filled:], 0, socket.MSG_WAITALL)):
                 os._exit(0)
             filled += more
-        return buffer
 
     def reply(self, value: Any, kind: int = wire.ANSWER, unfit: str = "invalid_answer") -> None:
         try:
-            # A float is the usual answer, and setting up the encoder takes longer than writing it.
-            is_number = isinstance(value, float) and math.isfinite(value)
-            body = (float.__repr__(value) if is_number else _encode(value)).encode()
+            # For the usual answers, setting up the encoder takes longer than writing them.
+            if isinstance(value, float) and math.isfinite(value):
+                body = float.__repr__(value).encode()
+            else:
+                body = b"null" if value is None else _encode(value).encode()
         except (TypeError, ValueError, RecursionError) as error:
             raise Unusable(unfit, str(error)) from None
         if len(body) > wire.LONGEST_ANSWER:

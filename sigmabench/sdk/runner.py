@@ -39,8 +39,14 @@ def converse(host: Host) -> None:
     strategy.start()
     host.reply(None)
 
+    subject: dict[str, Any] = {}
     while True:
-        (name, subject, places), data = host.receive()
+        (named, fields, places), data = host.receive()
+        if named is None:
+            # The same question as before, but for these fields.
+            subject.update(fields)
+        else:
+            name, subject = named, fields
         if (callback := getattr(strategy, name, None)) is None:
             raise Unusable("missing_callback", f"this task calls {name}, which the strategy does not have")
         if places is None:

@@ -208,6 +208,11 @@ def test_a_bundle_cannot_break_the_start_and_so_forge_a_fault(backend, bundle, p
     assert play(folder, backend)[0].failure is None
 
 
+def test_quick_calls_add_up_to_the_limit(bundle, play):
+    result, _ = play(bundle("time.sleep(0.002)"), times=[0] * 5000, limits={"evaluation_seconds": 0.3})
+    assert result.failure["code"] == "evaluation_timeout"
+
+
 def test_a_slow_start_times_out(backend, bundle, play):
     result, _ = play(bundle(top="time.sleep(60)"), backend, limits={"startup_seconds": 0.3})
     assert result.failure["code"] == "startup_timeout"

@@ -7,9 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from sandbox.replay import replay
 from sigmabench.errors import PlatformFault
+from sigmabench.limits import Limits
+from sigmabench.markets.fx.asking import ask_each_bar, bar_subjects
 from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.replay.columns import Stream
+from sigmabench.markets.fx.replay.stream import Feed
 from sigmabench.markets.fx.series import DAILY
 from sigmabench.markets.fx.tape import NO_TICKS, Quotes, Trades
 from sigmabench.protocol import Question
@@ -109,6 +113,18 @@ def test_another_future_changes_no_answer_before_it(bundle, play, market):
     _, changed = play(folder, times=times, market=with_daily(other, times[cut]))
     assert answers[: cut + 1] == changed[: cut + 1]
     assert answers[cut + 1] != changed[cut + 1]
+
+
+def test_bars_that_are_sent_as_changes_arrive_whole(bundle, market):
+    body = "whole = [repr(vars(bar)), len(ticks['EUR'].quotes)]; bar.session = None; return whole"
+    folder, seen = bundle(body, "quotes=['bid']"), []
+    calls = market.calls[::7].with_columns(warmup=pl.int_range(pl.len()) < 3)
+    questions = ask_each_bar(market.season, calls, lambda answer: seen.append(answer) or 0, ["x"])
+    assert replay(folder, Feed(market, questions, task="T"), limits=Limits()).failure is None
+    stamps = np.concatenate([market.tape(session.date)["EUR"].quotes.ts for session in market.sessions])
+    counts = np.diff(np.searchsorted(stamps, calls["close_ts"], "right"), prepend=0).tolist()
+    bars = map(repr, bar_subjects(market.season, calls))
+    assert seen == list(map(list, zip(bars, counts, strict=True)))[3:]
 
 
 def test_minute_bars_of_no_trades_and_of_one():

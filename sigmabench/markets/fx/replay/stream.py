@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sigmabench.markets.fx.asking import EachBar
 from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.replay.columns import Stream
 from sigmabench.markets.fx.replay.data_spec import read_declaration
 from sigmabench.markets.fx.sources import DAILY_SERIES
 from sigmabench.markets.fx.tape import empty_ticks
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Message, Question, Questions, answered
+from sigmabench.protocol import Message, Questions, answered
 from sigmabench.sdk import DataSpec, runner
 from sigmabench.sdk.ticks import CallLayout
 from sigmabench.tasks import Case, Task
@@ -51,10 +52,12 @@ class Feed:
             for c in season.contracts
         ]
         yield Message((self._task, contracts, season.costs.model_dump(), dict(self._facts), data.layout))
+        given = self._questions
+        asked = given.checking(given.changes()) if isinstance(given, EachBar) else given
         try:
-            question = next(self._questions)
+            question = next(asked)
             while True:
-                question = answered(self._questions, (yield data.message(question)))
+                question = answered(asked, (yield data.message(*question)))
         except StopIteration as finished:
             self.answers = finished.value
 
@@ -96,13 +99,14 @@ class _Data:
             releases=_releases(market) if spec.releases else None,
         )
 
-    def message(self, question: Question) -> Message:
-        subject = dict(question.subject)
+    def message(self, callback: str | None, subject: Mapping[str, Any], time: int | None) -> Message:
+        # Nothing is cut ahead of its time: a strategy can measure our pauses, and they would tell what comes.
+        subject = dict(subject)
         if self._textbook:
             subject["textbook"] = next(self._textbook)
-        if question.time is None:
-            return Message((question.callback, subject, None))
-        time = int(question.time)
+        if time is None:
+            return Message((callback, subject, None))
+        time = int(time)
         while self._unread and self._unread[0].open <= time:
             self._read_session()
         blocks: list[Any] = []
@@ -111,7 +115,7 @@ class _Data:
             rows, taken = stream.take(time, blocks)
             places.append((size, rows))
             size += taken
-        return Message((question.callback, subject, places), blocks, size)
+        return Message((callback, subject, places), blocks, size)
 
     def _read_session(self) -> None:
         tape = self._market.tape(self._unread.popleft().date)
