@@ -37,10 +37,3 @@ def no_guarded_session_test(season: FxSeason, settings: Any) -> Iterator[str]:
     """For E1 to E3, whose guard has a stricter level."""
     yield from too_few_sessions(season, settings)
     yield from too_few_resamples(season, settings.spells_level if season.verdicts.guards else 1)
-
-
-def too_few_problems(season: FxSeason, settings: Any) -> Iterator[str]:
-    """For the side tracks, whose problems stand in for sessions."""
-    if settings.problems < MIN_SESSIONS:
-        yield f"a verdict needs {MIN_SESSIONS} problems, and its `problems` is {settings.problems}"
-    yield from too_few_resamples(season)

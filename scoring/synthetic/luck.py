@@ -32,5 +32,12 @@ def equal_rivals(task: Task, dealt: Callable[[Case, NDArray[np.bool_]], Parts]) 
     return Lineup(testbed, [ScriptedStrategy("equal rival", description, play)])
 
 
-def with_oracle_rows(table: pl.DataFrame, rows: NDArray[np.bool_], oracle: str = "oracle") -> pl.DataFrame:
-    return table.with_columns(textbook=table[oracle].zip_with(pl.Series(rows), table["textbook"]))
+def equal_rivals_by_rows(task: Task, part: str) -> Lineup:
+    """For a task whose baseline `part` has the `textbook` for each row of its outcomes."""
+
+    def dealt(case: Case, marked: NDArray[np.bool_]) -> Parts:
+        table, outcomes = case.baselines[part], task.outcomes(case)
+        rows = pl.Series(marked[outcomes["problem"].to_numpy()])
+        return {part: table.with_columns(textbook=outcomes["outcome"].zip_with(rows, table["textbook"]))}
+
+    return equal_rivals(task, dealt)

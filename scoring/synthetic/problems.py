@@ -2,37 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring.fx.obstacles import too_few_resamples
 from scoring.streams import RandomStream
 from sigmabench import stats
 from sigmabench.errors import PlatformFault
 from sigmabench.keys import generator
 from sigmabench.lazy import pl
+from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Tested, listed, numbers
+from sigmabench.stats.sessions import MIN_SESSIONS
+from sigmabench.tasks import Case, Judgement, Task, Tested, listed
 from sigmabench.tasks.presentation import ClauseWords, Presentation, p_value_words
 
 QUICK_PROBLEMS = 2
 
 
-def secret_generator(market: FxWindow, stream: RandomStream) -> np.random.Generator:
+def secret_draws(market: FxWindow, stream: RandomStream, problems: int) -> tuple[np.random.Generator, int]:
+    """The window's generator, and how many problems to draw. A quick check of a bundle gets only a few."""
     if not market.key and market.window != "train":
         raise PlatformFault(
             f"{stream}: the {market.window} window has no key, so anyone could draw its truth"
         )
-    return generator(market.key, stream, market.window)
-
-
-def problem_count(market: FxWindow, wanted: int) -> int:
-    """A quick check of a bundle gets only a few."""
-    return wanted if market.limit is None else min(wanted, QUICK_PROBLEMS * market.limit)
+    count = problems if market.limit is None else min(problems, QUICK_PROBLEMS * market.limit)
+    return generator(market.key, stream, market.window), count
 
 
 def flags(answer: Any, length: int) -> NDArray[np.bool_]:
@@ -41,17 +42,13 @@ def flags(answer: Any, length: int) -> NDArray[np.bool_]:
     return np.array(answer, np.bool_)
 
 
-def number_rows(answer: Any, rows: int, columns: int, low: float, high: float) -> Floats:
-    return np.array([numbers(row, columns, low, high) for row in listed(answer, rows, "rows")])
-
-
 def numbered(outcomes: pl.Series, group: str, member: str, group_size: int) -> pl.DataFrame:
     """A task's table of outcomes, from values that come in groups of one size."""
     groups, members = np.divmod(np.arange(len(outcomes)), group_size)
     return pl.DataFrame({group: groups, member: members, "scored": True, "outcome": outcomes})
 
 
-def problem_presentation(question: str, **clauses: ClauseWords) -> Presentation:
+def presentation(question: str, **clauses: ClauseWords) -> Presentation:
     beats_textbook = p_value_words("Beats the textbook", "its gain over the textbook")
     return Presentation(question=question, clauses={"beats_textbook_p_value": beats_textbook, **clauses})
 
@@ -82,3 +79,13 @@ def judge_problems(
         gains=pl.DataFrame({"ts": problems, "gain": gains}),
         details={"problems": len(agent), **(details or {})},
     )
+
+
+def _obstacles(season: FxSeason, settings: Any) -> Iterator[str]:
+    """Problems stand in for sessions."""
+    if settings.problems < MIN_SESSIONS:
+        yield f"a verdict needs {MIN_SESSIONS} problems, and its `problems` is {settings.problems}"
+    yield from too_few_resamples(season)
+
+
+side_task = partial(Task, market="synthetic", period="problem", obstacles=_obstacles, edge_in_placebo=True)

@@ -8,7 +8,7 @@ from sigmabench.records.store import Parts
 from sigmabench.settings import Settings
 from sigmabench.stats import Clause
 from sigmabench.tasks.answers import listed, number, numbers, probabilities
-from sigmabench.tasks.luck import Lineup, Power, ScriptedStrategy, SecondNull, Testbed
+from sigmabench.tasks.luck import Lineup, Power, ScriptedStrategy, SecondNull, Testbed, lineup_in
 from sigmabench.tasks.presentation import ClauseWords, Gains, Plot, Presentation
 from sigmabench.tasks.task import Case, Judgement, Task, Tested
 
@@ -32,6 +32,7 @@ __all__ = [
     "Task",
     "Testbed",
     "Tested",
+    "lineup_in",
     "listed",
     "number",
     "numbers",

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -135,3 +136,8 @@ class Lineup:
     """The name of a strategy whose rate is reported whatever the search finds."""
     cheapest_settings: Mapping[str, Any] = field(default_factory=dict)
     """Settings on which no verdict depends, at the values that cost least."""
+
+
+def lineup_in(package: str) -> Callable[[], Lineup]:
+    """For a task's `luck`: the `LINEUP` of the package's `luck.py`, which is imported only when needed."""
+    return lambda: import_module(f"{package}.luck").LINEUP

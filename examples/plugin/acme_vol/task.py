@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import PositiveInt
 
 from sigmabench import stats
-from sigmabench.tasks import Case, Judgement, Lineup, Parts, Questions, Settings, Task, Tested, number
+from sigmabench.tasks import Case, Judgement, Parts, Questions, Settings, Task, Tested, lineup_in, number
 from sigmabench.tasks.fx import BAR_COLUMNS, FxSeason, FxWindow, ask_each_bar, bar_fields
 
 BASIS_POINTS = 10_000
@@ -95,12 +95,6 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     )
 
 
-def lineup() -> Lineup:
-    from acme_vol.luck import LINEUP
-
-    return LINEUP
-
-
 TASK = Task(
     name="acme-vol",
     market="fx",
@@ -119,7 +113,7 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in("acme_vol"),
     # Volatility can be forecast even where no return can.
     edge_in_placebo=True,
 )

@@ -1,33 +1,63 @@
-"""The days of a replay, the textbook's weights, and what any weights earn."""
+"""H3's settings, the days of a replay, the textbook's weights, and what any weights earn."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from scoring.fx.carry.bet import covariances
 from scoring.fx.carry.fixings import Fixings
-from scoring.fx.carry.settings import CarrySettings
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts
 from sigmabench.season.sessions import DAY, nanoseconds
+from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
 
 # Far below a cent. Smaller weights would underflow, and earn their Sharpe ratio from rounding.
 SMALLEST_WEIGHT = 1e-12
+ROUND_TRIP_BP = {
+    "EUR": 0.80,
+    "JPY": 1.50,
+    "GBP": 1.38,
+    "CHF": 0.85,
+    "AUD": 1.46,
+    "CAD": 1.44,
+    "NZD": 1.79,
+    "MXN": 3.52,
+}
 
 
-def currencies_of(season: FxSeason) -> list[str]:
-    return [contract.name for contract in season.scored]
+class CarrySettings(Settings):
+    retired: ClassVar[Mapping[str, str]] = {
+        "least_gain": "the betting test cannot be passed by raising a tiny stake",
+        "stopping_allowance": "the betting test holds its level wherever a book stops",
+    }
+
+    warmup_days: Annotated[int, Field(ge=0, le=3660)] = 365
+    """Calendar days."""
+    legs: PositiveInt = 3
+    """Currencies on each side of the textbook's book."""
+    round_trip_bp: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """By currency, in place of the cost measured on its futures contract."""
+    other_round_trip_bp: NonNegativeFloat = 3.52
+    """For a currency whose cost is neither measured nor given."""
+    tail_share: Annotated[float, Field(gt=0, le=0.5)] = 0.01
+    days_per_year: PositiveInt = 260
+    provisional_below_days: NonNegativeInt = 250
+
+    def cost_per_unit(self, currency: str) -> float:
+        """What it costs to change a weight by 1: half a round trip."""
+        return (ROUND_TRIP_BP | self.round_trip_bp).get(currency, self.other_round_trip_bp) / 2e4
 
 
 def by_currency(values: Floats, season: FxSeason) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(currencies_of(season), values.T, strict=True)))
+    return pl.DataFrame(dict(zip(season.scored_names, values.T, strict=True)))
 
 
 def carry_weights(premia: Floats, legs: int) -> Floats:
@@ -47,7 +77,7 @@ def label(market: FxWindow, settings: CarrySettings, fitted: Parts) -> Parts:
     """
     season, span = market.season, market.season.windows.spans[market.window]
     start = market.scored_sessions[0].date if market.skip else span.first
-    fixings = Fixings.of(market.daily().filter(pl.col("date") <= span.last), currencies_of(season))
+    fixings = Fixings.of(market.daily().filter(pl.col("date") <= span.last), season.scored_names)
     spot, forward, premium, rows = fixings
     # The last of these returns ends at the window's first fixing.
     before = int(np.searchsorted(spot.dates[rows], np.datetime64(start)))
@@ -84,8 +114,7 @@ def label(market: FxWindow, settings: CarrySettings, fitted: Parts) -> Parts:
 
 
 def scored_days(case: Case) -> pl.DataFrame:
-    days: pl.DataFrame = case.baselines["days"]
-    return days.filter(~pl.col("warmup"))
+    return case.baselines["days"].filter(~pl.col("warmup"))
 
 
 class Earnings(NamedTuple):
@@ -100,19 +129,16 @@ class Earnings(NamedTuple):
         return self.spot + self.carry - self.costs
 
 
-def unit_costs(settings: CarrySettings, currencies: Sequence[str]) -> Floats:
-    return np.array([settings.cost_per_unit(currency) for currency in currencies])
-
-
 def weights(case: Case, answers: pl.DataFrame) -> Floats:
-    given = answers.select(currencies_of(case.season)).to_numpy()
+    given = answers.select(case.season.scored_names).to_numpy()
     return np.where(np.abs(given) < SMALLEST_WEIGHT, 0.0, given)
 
 
 def earnings(case: Case, answers: pl.DataFrame) -> Earnings:
     """The book opens from flat at the first fixing and is closed, at cost, at the last."""
-    currencies, held = currencies_of(case.season), weights(case, answers)[:-1]
+    costs = np.array([case.settings.cost_per_unit(currency) for currency in case.season.scored_names])
+    held = weights(case, answers)[:-1]
     traded = np.abs(np.diff(held, axis=0, prepend=0))
     traded[-1:] += np.abs(held[-1:])
     spot, carry = (held * case.baselines[name].to_numpy()[:-1] for name in ("spot", "carry"))
-    return Earnings(spot, carry, traded * unit_costs(case.settings, currencies))
+    return Earnings(spot, carry, traded * costs)

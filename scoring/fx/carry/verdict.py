@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scoring.fx.carry.bet import Bets
-from scoring.fx.carry.book import currencies_of, earnings, scored_days, weights
-from scoring.fx.carry.settings import CarrySettings
+from scoring.fx.carry.book import CarrySettings, earnings, scored_days, weights
 from scoring.streams import RandomStream
 from sigmabench import stats
 from sigmabench.lazy import pl
@@ -66,9 +65,8 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
 
     error = interval = None
     if effect is not None:
-        test = stats.paired_sharpe_test(
-            net, textbook_net, rng=case.rng(RandomStream.H3_SHARPE_TEST), resamples=verdicts.resamples
-        )
+        rng = case.rng(RandomStream.H3_SHARPE_TEST)
+        test = stats.paired_sharpe_test(net, textbook_net, rng=rng, resamples=verdicts.resamples)
         if test.standard_error:
             error = test.standard_error * math.sqrt(settings.days_per_year)
             interval = (effect - NORMAL_95 * error, effect + NORMAL_95 * error)
@@ -77,21 +75,12 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     capital = stats.clause("capital", None if agent.sharpe is None else bet.peak, ">=", bet.goal, guard=True)
 
     contracts = []
-    for currency, ours, theirs in zip(currencies_of(case.season), legs.T, textbook_legs.T, strict=True):
+    for currency, ours, theirs in zip(case.season.scored_names, legs.T, textbook_legs.T, strict=True):
         own, rival = _metric(ours, settings), _metric(theirs, settings)
-        contracts.append(
-            {
-                "contract": currency,
-                "rows": len(net),
-                "metric": own,
-                "textbook": rival,
-                "effect": _gain(own, rival),
-            }
-        )
-    days = scored_days(case)[1:].select("date", ts="fixing_ts")
-    days = days.with_columns(
-        **{name: part.sum(axis=1) for name, part in book._asdict().items()}, net=net, textbook=textbook_net
-    )
+        figures = {"metric": own, "textbook": rival, "effect": _gain(own, rival)}
+        contracts.append({"contract": currency, "rows": len(net), **figures})
+    parts = {name: part.sum(axis=1) for name, part in book._asdict().items()}
+    days = scored_days(case)[1:].select("date", ts="fixing_ts", **parts, net=net, textbook=textbook_net)
     return Judgement(
         metric=metric,
         lines={"naive": _metric(np.zeros(len(net)), settings), "textbook": line},

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ import numpy as np
 from scoring.fx.forecasts.rows import baselines
 from scoring.fx.forecasts.verdict import judge_losses
 from sigmabench.lazy import pl
+from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement
+from sigmabench.tasks import Case, Judgement, Questions, probabilities
 
 UNKNOWN = -1
 
@@ -30,6 +32,12 @@ def class_baselines(
     known = outcomes != UNKNOWN
     oracle = np.where(known[:, None], outcomes[:, None] == np.arange(len(columns)), naive)
     return baselines(market, known, {"outcome": outcomes}, columns, naive=naive, **lines, oracle=oracle)
+
+
+def ask_classes(case: Case) -> Questions:
+    columns = case.baselines["textbook"].columns
+    check = partial(probabilities, length=len(columns))
+    return ask_each_bar(case.season, case.baselines["rows"], check, columns)
 
 
 def judge_classes(case: Case, answers: pl.DataFrame, base: float) -> Judgement:

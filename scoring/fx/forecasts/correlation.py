@@ -1,4 +1,8 @@
-"""H2's verdict: the correlation and paired test in the weakest environment, and a capital in each."""
+"""H2's verdict: the correlation and paired test in the weakest environment, and a betting test in each.
+
+A forecast is live until its horizon ends, and is held as a position for that long. So the gains of an
+environment's positions add up to the Σfy of its correlation, but come one step at a time.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +11,66 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring.fx.forecasts.environments import ENVIRONMENTS
-from scoring.fx.forecasts.live import LiveForecasts
-from scoring.fx.forecasts.rows import stored_lines
+from scoring.fx.forecasts.environments import ENVIRONMENTS, EnvironmentSettings, times_inside
 from scoring.fx.forecasts.verdict import by_session, session_test
+from scoring.fx.trading.book import FORCED, book_parts
+from scoring.fx.trading.steps import Steps, step_parts
 from scoring.streams import RandomStream
 from sigmabench import stats
+from sigmabench.compiled import kernel
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import contract_numbers
+from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
 from sigmabench.tasks import Case, Judgement, Tested
+
+
+def live_parts(market: FxWindow, settings: EnvironmentSettings, bars: int, fitted: Parts) -> Parts:
+    """The baselines that `LiveForecasts` reads."""
+    book, steps = book_parts(market), step_parts(market, fitted["largest_moves"])
+    times, environments = times_inside(market, settings)
+    horizon = max(round(len(times) / len(market.scored_sessions) * bars / market.season.bars.per_session), 1)
+    clocks = {}
+    for name, inside in environments.items():
+        # The variance of a gain goes with the square of the number of live forecasts.
+        variance = np.convolve(inside, np.ones(horizon) / horizon)[: len(inside)] ** 2
+        left = np.interp(steps["steps"]["ts"].to_numpy(), times, variance[::-1].cumsum()[::-1])
+        clocks[name] = np.minimum.accumulate(left)
+    return {**steps, "slots": book["slots"].select("call"), "clocks": pl.DataFrame(clocks)}
+
+
+class LiveForecasts:
+    """A window's steps, on which any forecasts can be bet."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self.steps = case, Steps.read(case.baselines)
+        self.calls = case.baselines["slots"]["call"].to_numpy()
+        self._weights = 1 / case.baselines["rows"]["scale"].to_numpy() ** 2
+
+    def gains(self, forecasts: Floats, environment: str) -> tuple[Floats, Floats]:
+        """Each step's gain from the live forecasts that were made in the environment, and its limit."""
+        sizes = np.where(self.case.baselines["rows"][environment].to_numpy(), forecasts * self._weights, 0.0)
+        return self.steps.gains(_positions(sizes, self.calls, self.case.settings.bars))
+
+    def test(self, forecasts: Floats, environment: str) -> stats.BettingTest:
+        clock, level = self.case.baselines["clocks"][environment].to_numpy(), self.case.season.verdicts.level
+        return stats.betting_test(*self.gains(forecasts, environment), level=level, remaining=clock)
+
+
+@kernel()
+def _positions(sizes: Floats, calls: Int64, bars: int) -> Floats:
+    """For each slot, the sum of its leg's last `bars` sizes. A running sum would lose small ones to large."""
+    positions, leg_end = np.zeros(len(calls)), len(calls)
+    for slot in range(len(calls) - 1, -1, -1):
+        if calls[slot] == FORCED:
+            leg_end = slot
+        elif sizes[calls[slot]] != 0:
+            size = sizes[calls[slot]]
+            for held in range(np.uint64(slot), np.uint64(min(slot + bars, leg_end))):
+                positions[held] += size
+    return positions
 
 
 def _unit(values: Floats) -> Floats:
@@ -57,6 +109,10 @@ def _weakest(correlations: dict[str, float | None]) -> str | None:
     return min(measured, key=measured.__getitem__, default=None)
 
 
+def lines(case: Case) -> dict[str, pl.DataFrame]:
+    return {name: case.baselines[name] for name in ("naive", "textbook", "oracle")}
+
+
 def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
     table, level = case.baselines["rows"], case.season.verdicts.level
     contracts, sessions = contract_numbers(case.season, table), table["session"].to_physical().to_numpy()
@@ -66,7 +122,7 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
         return Sample(rows, contracts[rows], scale[rows], _unit(outcome[rows] / scale[rows]))
 
     samples = {name: sample(np.flatnonzero(scored & table[name].to_numpy())) for name in ENVIRONMENTS}
-    tables = stored_lines(case) | {"agent": answers}
+    tables = lines(case) | {"agent": answers}
     forecasts = {line: values["forecast"].to_numpy() for line, values in tables.items()}
     found = {line: {name: s.correlation(f) for name, s in samples.items()} for line, f in forecasts.items()}
     weakest = {line: _weakest(correlations) for line, correlations in found.items()}
@@ -77,27 +133,20 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
         stats.clause(f"positive_in_{name}", found["agent"][name] if name in enough else None, ">", 0)
         for name in case.baselines["environments"]
     ]
-    details = {
-        "weakest": weakest["agent"],
-        "environments": [
-            {"environment": name, "rows": len(samples[name].rows)}
-            | {"metric": found["agent"][name], "textbook": found["textbook"][name]}
-            for name in ENVIRONMENTS
-        ],
-    }
+    by_environment = [
+        {"environment": name, "rows": len(samples[name].rows)}
+        | {"metric": found["agent"][name], "textbook": found["textbook"][name]}
+        for name in ENVIRONMENTS
+    ]
     agent, textbook = forecasts["agent"], forecasts["textbook"]
     hardest, textbooks = (samples[weakest[line] or ENVIRONMENTS[0]] for line in ("agent", "textbook"))
     terms = hardest.terms(agent)
     gain = stats.paired_differences(terms, hardest.terms(textbook))
     paired = session_test(case, gain, sessions[hardest.rows], RandomStream.H2_PAIRED_TEST)
     clauses.append(stats.clause("beats_textbook_where_weakest", paired.p_value, "<", level))
-    live = LiveForecasts(case)
-    capitals = {
-        name: live.test(agent, name).clause(f"capital_in_{name}", guard=True)
-        for name in case.baselines["environments"]
-    }
-    clauses += capitals.values()
-    poorest = min(capitals.values(), key=lambda capital: capital.observed or 0)
+    live, required = LiveForecasts(case), case.baselines["environments"]
+    capitals = [live.test(agent, name).clause(f"capital_in_{name}", guard=True) for name in required]
+    poorest = min(capitals, key=lambda capital: capital.observed or 0)
 
     # The effect sets each line's own weakest environment against the other's.
     parts = np.zeros((2, len(table)))
@@ -120,9 +169,9 @@ def judge_correlations(case: Case, answers: pl.DataFrame) -> Judgement:
         effect=effect.mean if weakest["agent"] else None,
         effect_error=effect.standard_error,
         effect_interval=effect.interval(),
-        clauses=clauses,
+        clauses=clauses + capitals,
         gains=by_session(gains, sessions[rows], table["close_ts"].to_numpy()[rows]),
         contracts=by_contract,
-        details=details,
+        details={"weakest": weakest["agent"], "environments": by_environment},
         tested=Tested.capital(poorest, "its forecasts, in the poorest environment"),
     )

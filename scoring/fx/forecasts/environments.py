@@ -70,9 +70,7 @@ def _inside(
     over = np.searchsorted(times + settings.minutes_after_release * MINUTE, closes, side="right")
     mondays = [day - dt.timedelta(day.weekday()) for day, _ in segments]
     weeks, week = np.unique(np.array(mondays), return_inverse=True)
-    rolling = np.array(
-        [[calendar.in_roll_week(c, monday) for monday in weeks] for c in calendar.season.scored]
-    )
+    rolling = np.array([[calendar.in_roll_week(c, day) for day in weeks] for c in calendar.season.scored])
     roll_week = rolling[contracts, week[segment]]
     return dict(zip(ENVIRONMENTS, (~us & ~europe, europe, us, begun > over, roll_week), strict=True))
 
@@ -94,11 +92,7 @@ def obstacles(season: FxSeason, settings: EnvironmentSettings) -> Iterator[str]:
         minutes, contracts = _grid(season, [session], MINUTE)
         for name, inside in _inside(calendar, [session], minutes, contracts, settings).items():
             counts[name] += bool(inside.any())
-    short = [
-        f"{count} with {words}"
-        for words, count in zip(_IN_WORDS, counts.values(), strict=True)
-        if count < MIN_SESSIONS
-    ]
-    if short:
+    in_words = zip(_IN_WORDS, counts.values(), strict=True)
+    if short := [f"{count} with {words}" for words, count in in_words if count < MIN_SESSIONS]:
         yield f"each environment needs {MIN_SESSIONS} sessions, and the test window has {', '.join(short)}"
     yield from too_few_resamples(season)

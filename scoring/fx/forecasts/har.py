@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypedDict
 import numpy as np
 from pydantic import Field
 
-from scoring.fx.forecasts.guards import GuardSettings
+from scoring.fx.forecasts.declaration import GuardSettings
 from scoring.fx.forecasts.profiles import RunningSum, daily_profile
 from scoring.fx.forecasts.realised import Realised
 from scoring.fx.forecasts.rows import per_row
@@ -50,10 +50,8 @@ def _regressors(
     terms = [np.ones(len(rows)), hour]
 
     seen = np.isfinite(squares)
-    total, count = (
-        RunningSum(np.where(seen, squares / usual.values[: len(squares)], 0)).sums,
-        RunningSum(seen).sums,
-    )
+    total = RunningSum(np.where(seen, squares / usual.values[: len(squares)], 0)).sums
+    count = RunningSum(seen).sums
     last = now.astype(np.intp)
     for sessions in settings.har_sessions:
         first = np.maximum(last - sessions * len(seasonal), 0)

@@ -1,7 +1,7 @@
 """Weights that are learnt as a window goes on, from the outcomes that are known by then."""
 
 from dataclasses import dataclass
-from typing import Protocol, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -23,19 +23,6 @@ class Evidence(TypedDict):
     pull: list[float]
 
 
-class LogLinearModel(Protocol):
-    """Forecasts whose logarithms are linear in the weights. Each weight belongs to one term."""
-
-    @property
-    def n_terms(self) -> int: ...
-
-    def forecast(self, weights: Floats, rows: Int64) -> Floats: ...
-
-    def quadratic(self, weights: Floats, rows: Int64) -> tuple[Floats, Floats]:
-        """The downhill slope and the curvature of these rows' loss."""
-        ...
-
-
 @dataclass(frozen=True)
 class Timeline:
     resolved: Int64
@@ -48,10 +35,11 @@ class Timeline:
 
 
 def learn(
-    model: LogLinearModel, timeline: Timeline, ridge: float, train: Evidence | None
+    model: "VarianceModel | ClassModel", timeline: Timeline, ridge: float, train: Evidence | None
 ) -> tuple[Floats, Evidence]:
     """Every row's forecast, and the evidence at the end, worth `TRAIN_SESSIONS` at most.
 
+    A model's `quadratic` gives the downhill slope and the curvature of some rows' loss.
     A refit is one Newton step on the newly known outcomes. `ridge` pulls each weight to 0, which is the
     textbook. Terms beyond those that `train` covers start without evidence.
     """
@@ -69,9 +57,8 @@ def learn(
     for first in range(0, len(calls), block):
         known = timeline.known_counts[first]
         rows = timeline.resolved[used:known]
-        slope, bend = model.quadratic(
-            weights, rows if train is None else rows[rows >= timeline.rows_in_train]
-        )
+        unseen = rows if train is None else rows[rows >= timeline.rows_in_train]
+        slope, bend = model.quadratic(weights, unseen)
         curvature = keep * curvature + bend
         pull = keep * pull + slope + bend @ weights
         weights[:] = np.linalg.solve(curvature + prior, pull)

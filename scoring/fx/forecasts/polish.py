@@ -105,14 +105,8 @@ def polish_barrier(
 ) -> tuple[Floats, Evidence]:
     """E2: the chance of neither barrier. Which one is touched is a view of the price, and the entrant's."""
     log_odds = np.log(neither / (1 - neither)) - np.log(naive / (1 - naive))
-    terms = np.array(
-        [
-            *past.smoothed(log_odds.clip(-4, 4)),
-            log_odds,
-            *(4 * errors for errors in past.recent_errors(stayed - neither)),
-            *past.levels(train),
-        ]
-    )
+    errors = [4 * recent for recent in past.recent_errors(stayed - neither)]
+    terms = np.array([*past.smoothed(log_odds.clip(-4, 4)), log_odds, *errors, *past.levels(train)])
     model = ClassModel(
         textbook=np.array([1 - neither, neither]),
         tables=np.empty((0, 2, len(neither))),

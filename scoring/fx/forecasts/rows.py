@@ -15,10 +15,7 @@ from sigmabench.markets.fx.tape import Int64, Quotes
 from sigmabench.markets.fx.window import FxWindow, contract_numbers
 from sigmabench.season.sessions import Segment
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case
-
-LINES = ("naive", "textbook", "oracle")
-LOSS_LINES = ("naive", "textbook", "polished", "oracle")
+from sigmabench.tasks import Case, Parts
 
 
 def rows_by_contract(market: FxWindow) -> dict[str, Int64]:
@@ -48,12 +45,8 @@ def stretches(market: FxWindow) -> Iterator[tuple[Segment, str, Quotes, Int64]]:
 
 
 def baselines(
-    market: FxWindow,
-    known: NDArray[np.bool_],
-    labels: Mapping[str, Any],
-    columns: Sequence[str],
-    **lines: Floats,
-) -> dict[str, pl.DataFrame]:
+    market: FxWindow, known: NDArray[np.bool_], labels: Parts, columns: Sequence[str], **lines: Floats
+) -> Parts:
     """What `label` stores. A row is scored where its label is `known` and warm-up is over."""
     rows = market.calls.select(BAR_COLUMNS).with_columns(
         scored=pl.Series(known) & ~pl.col("warmup"), **{name: pl.Series(v) for name, v in labels.items()}
@@ -69,10 +62,6 @@ def bar_outcomes(case: Case) -> pl.DataFrame:
     return bar_fields(case.season, case.baselines["rows"])
 
 
-def stored_lines(case: Case, names: Sequence[str] = LINES) -> dict[str, pl.DataFrame]:
-    return {name: case.baselines[name] for name in names}
-
-
 def loss_lines(case: Case) -> dict[str, pl.DataFrame]:
     """The lines of a task that is scored by a loss."""
-    return stored_lines(case, LOSS_LINES)
+    return {name: case.baselines[name] for name in ("naive", "textbook", "polished", "oracle")}

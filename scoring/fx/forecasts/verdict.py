@@ -19,9 +19,8 @@ from sigmabench.tasks import Case, Judgement, Tested
 
 
 def session_test(case: Case, values: Floats, sessions: Int64, stream: RandomStream) -> stats.SessionTest:
-    return stats.session_test(
-        values, sessions, rng=case.rng(stream), resamples=case.season.verdicts.resamples
-    )
+    resamples = case.season.verdicts.resamples
+    return stats.session_test(values, sessions, rng=case.rng(stream), resamples=resamples)
 
 
 def by_session(values: Floats, sessions: Int64, closes: Int64) -> pl.DataFrame:
@@ -44,32 +43,23 @@ def judge_losses(
     test = session_test(case, gain, sessions, RandomStream.TEXTBOOK_TEST)
 
     numbers = contract_numbers(case.season, rows)
-    counts, *sums = (
-        np.bincount(numbers, values, len(case.season.scored)).tolist()
-        for values in (None, own, lines["textbook"], gain)
-    )
-    contracts = [
-        {"contract": contract.name, "rows": count}
-        | {
-            key: total[number] / count if count else None
-            for key, total in zip(("metric", "textbook", "effect"), sums, strict=True)
-        }
-        for number, (contract, count) in enumerate(zip(case.season.scored, counts, strict=True))
-    ]
+    names, contracts = case.season.scored_names, []
+    counts = np.bincount(numbers, minlength=len(names)).tolist()
+    figures = {"metric": own, "textbook": lines["textbook"], "effect": gain}
+    sums = {key: np.bincount(numbers, values, len(names)).tolist() for key, values in figures.items()}
+    for number, (name, count) in enumerate(zip(names, counts, strict=True)):
+        means = {key: totals[number] / count if count else None for key, totals in sums.items()}
+        contracts.append({"contract": name, "rows": count, **means})
     enough = test.n_sessions >= MIN_SESSIONS
-    beaten = sum(total > 0 for total in sums[-1]) if enough else None
+    beaten = sum(total > 0 for total in sums["effect"]) if enough else None
     needed = contracts_needed(case.season)
     closes = rows["close_ts"].to_numpy()
     over_polished = stats.paired_differences(lines["polished"], own)
     polished = session_test(case, over_polished, sessions, RandomStream.POLISHED_TEST)
-    spells = stats.p_value_with_spells(
-        polished,
-        by_session(over_polished, sessions, closes)["gain"].to_numpy(),
-        rows["session"].rle().struct["len"].to_numpy(),
-    )
-    sure = stats.clause(
-        "despite_spells", spells, "<", verdicts.level * case.settings.spells_level, guard=True
-    )
+    totals = by_session(over_polished, sessions, closes)["gain"].to_numpy()
+    spells = stats.p_value_with_spells(polished, totals, rows["session"].rle().struct["len"].to_numpy())
+    stricter = verdicts.level * case.settings.spells_level
+    sure = stats.clause("despite_spells", spells, "<", stricter, guard=True)
     # Over the textbook too, or the polished line's bad luck would pass a copy of the textbook.
     least = float(min(gain.mean(), over_polished.mean())) if enough else None
     return Judgement(

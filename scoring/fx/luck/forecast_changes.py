@@ -122,14 +122,7 @@ KNOWN_TO_BEAT_THE_TEXTBOOK: dict[str, dict[str, tuple[str, float]]] = {
 
 
 def changed(
-    case: Case,
-    market: FxWindow,
-    rng: Generator,
-    *,
-    task: str,
-    change: str,
-    share: float,
-    line: str = "textbook",
+    case: Case, market: FxWindow, rng: Generator, task: str, change: str, share: float, line: str = "textbook"
 ) -> Floats:
     """The line, with `share` of it replaced by the changed one."""
     values = np.maximum(case.baselines[line].to_numpy(), 1e-20)

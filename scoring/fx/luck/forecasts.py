@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 from numpy.random import Generator
+from scipy.signal import lfilter
 from scipy.special import stdtrit
 
-from scoring.fx.forecasts.rows import answer_table
+from scoring.fx.forecasts.rows import answer_table, rows_by_contract
 from scoring.fx.luck import forecast_changes as changes
 from scoring.fx.luck import forecast_gambling as gambling
 from scoring.fx.luck import forecast_rivals as rivals
@@ -20,6 +21,8 @@ from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
 from sigmabench.tasks import Case, Lineup, Power, ScriptedStrategy, SecondNull
 from sigmabench.tasks.luck import Choice, Play
+
+FLOW_BARS = 50
 
 
 def answering(values: Callable[..., Floats], **fixed: Choice) -> Play:
@@ -37,6 +40,16 @@ def skilled_forecast(
         return answering(lambda case, market, _: values(case, market, planted.world))
 
     return ScriptedStrategy(name, description, tuned(Simulated(PLANTED)), skilled=True, tuned=tuned)
+
+
+def fading_flow(market: FxWindow) -> Floats:
+    """The fading sum of each bar's bought less sold share of volume. Its size is about 1."""
+    calls = market.calls
+    flow = ((calls["buy_volume"] - calls["sell_volume"]) / calls["volume"]).to_numpy(writable=True)
+    for rows in rows_by_contract(market).values():
+        size = np.sqrt((1 + np.cumsum(flow[rows] ** 2)) / np.arange(1, len(rows) + 1))
+        flow[rows] = lfilter([1], [1, 1 / FLOW_BARS - 1], flow[rows]) / (size * FLOW_BARS**0.5)
+    return flow
 
 
 def _could_beat_polished(case: Case, answers: pl.DataFrame) -> bool:
@@ -64,12 +77,9 @@ def loss_lineup(task: str, skilled: ScriptedStrategy, power: Power) -> Lineup:
             "line": ("textbook", "polished"),
         },
     )
+    one_line = "A change of the textbook in one line of code."
     listed = [
-        ScriptedStrategy(
-            name,
-            "A change of the textbook in one line of code.",
-            changed.member(change=change, share=share).play,
-        )
+        ScriptedStrategy(name, one_line, changed.member(change=change, share=share).play)
         for name, (change, share) in changes.KNOWN_TO_BEAT_THE_TEXTBOOK[task].items()
     ]
     without_skill = [

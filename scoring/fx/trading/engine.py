@@ -56,6 +56,10 @@ class Account:
     def by_bet(self) -> Floats:
         return np.add.reduceat(self.by_order, self.first, axis=1)
 
+    @cached_property
+    def hourly_net(self) -> Floats:
+        return self.hourly.sum(axis=0)
+
     @property
     def net(self) -> float:
         return float(self.hourly.sum())

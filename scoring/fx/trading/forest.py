@@ -92,14 +92,7 @@ def fit_forest(
 
     won, (starts, ends) = profits > 0, spans
     if min(won.sum(), (~won).sum()) < folds:
-        never = {
-            "root": [True],
-            "left": [_LEAF],
-            "right": [_LEAF],
-            "feature": [0],
-            "cut": [0.0],
-            "win": [0.0],
-        }
+        never = {"root": True, "left": _LEAF, "right": _LEAF, "feature": 0, "cut": 0.0, "win": 0.0}
         return pl.DataFrame(never), {"break_even": 1.0, "leaf_share": None, "losses": []}
     weights = np.empty(len(won))
     for number in np.unique(contract):
@@ -107,9 +100,7 @@ def fit_forest(
 
     def validation_loss(leaf_share: float) -> float:
         chances = np.full(len(won), 0.5)
-        for fitting, held_out in stats.PurgedKFold(starts, ends, n_splits=folds, embargo=embargo).split(
-            table
-        ):
+        for fitting, held_out in stats.PurgedKFold(starts, ends, n_splits=folds, embargo=embargo).split():
             if 0 < won[fitting].sum() < len(fitting):
                 few = max(1, round(trees * _VALIDATION_SHARE))
                 forest = grow(table[fitting], won[fitting], weights[fitting], few, leaf_share)

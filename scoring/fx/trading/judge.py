@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,12 +19,13 @@ from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.stats.inputs import Floats, mean
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case
+from sigmabench.tasks import Case, Judgement, Tested
 
 # Profits are differences of prices, which keep about four digits fewer than the prices had.
 TIE = 1e-9
 HISTOGRAM_BINS = 40
 PARTS_OF_NET = ("gross", "spread", "fees")
+BettingTests: TypeAlias = Mapping[str, stats.BettingTest]
 
 
 class TradeJudge:
@@ -39,7 +40,7 @@ class TradeJudge:
 
     @cached_property
     def names(self) -> pl.Series:
-        return pl.Series("contract", [contract.name for contract in self.case.season.scored])
+        return pl.Series("contract", self.case.season.scored_names)
 
     def by_session(self, hourly: Floats) -> Floats:
         return np.bincount(self.hours["session"].to_numpy(), hourly, len(self.sessions)).astype(float)
@@ -61,18 +62,12 @@ class TradeJudge:
         test = stats.betting_test(gains, limits, level=self.verdicts.level, remaining=self.steps.remaining)
         return test if self.enough_sessions else replace(test, peak=None)
 
-    def capital_table(self, tests: Mapping[str, stats.BettingTest]) -> dict[str, pl.DataFrame]:
-        """Each test's capital at the end of every hour."""
-        last_steps = np.searchsorted(self.steps.ts, self.hours["ts"].to_numpy()) - 1
-        capitals = {name: test.capital[last_steps] for name, test in tests.items()}
-        return {"capital": pl.DataFrame({"ts": self.hours["ts"], **capitals})}
-
-    def test(self, stream: RandomStream, hourly: Floats, against: Floats | None = None) -> stats.SessionTest:
+    def test(self, stream: RandomStream, own: Account, against: Account | None = None) -> stats.SessionTest:
         """The session test on profit, or on its lead over another. Sessions without data are left out."""
-        totals = self.by_session(hourly)
+        totals = self.by_session(own.hourly_net)
         if against is not None:
-            lead = totals - self.by_session(against)
-            totals = lead * (np.abs(lead).sum() > TIE * np.abs(hourly).sum())
+            lead = totals - self.by_session(against.hourly_net)
+            totals = lead * (np.abs(lead).sum() > TIE * np.abs(own.hourly_net).sum())
         kept = np.flatnonzero((self.sessions["closes"].to_numpy() > 0) | (totals != 0))
         rng = self.case.rng(stream)
         return stats.session_test(totals[kept], kept, rng=rng, resamples=self.verdicts.resamples)
@@ -84,17 +79,6 @@ class TradeJudge:
         beaten = share_beaten(account.net, rivals) if self.has_evidence(account) else None
         return stats.clause(name, beaten, ">=", 1 - self.verdicts.level)
 
-    def gains(self, account: Account) -> pl.DataFrame:
-        return pl.DataFrame({"ts": self.hours["ts"], "gain": account.hourly.sum(axis=0)})
-
-    def details(self, account: Account) -> dict[str, Any]:
-        return {
-            "bets": len(account.first),
-            **dict(zip(PARTS_OF_NET, account.hourly.sum(axis=1).tolist(), strict=True)),
-            "net": account.net,
-            "hourly_sharpe": stats.sharpe_ratio(account.hourly.sum(axis=0)),
-        }
-
     def contracts(self, contract: Int64, profits: Floats, textbook: Floats) -> list[dict[str, Any]]:
         """Mean profit by contract, beside the reference line's."""
         results = []
@@ -102,12 +86,29 @@ class TradeJudge:
             rows = contract == number
             own, line = mean(profits[rows]), mean(textbook[rows])
             effect = mean(profits[rows] - textbook[rows])
-            results.append(
-                {"contract": name, "rows": int(rows.sum()), "metric": own, "textbook": line, "effect": effect}
-            )
+            figures = {"metric": own, "textbook": line, "effect": effect}
+            results.append({"contract": name, "rows": int(rows.sum()), **figures})
         return results
 
-    def tables(self, account: Account) -> Mapping[str, pl.DataFrame]:
+    def judgement(self, account: Account, tests: BettingTests, bet_on: str, **found: Any) -> Judgement:
+        """`found` are the task's own fields. Each test adds a guard, and the account all that it tells."""
+        capitals = [test.clause(name, guard=True) for name, test in tests.items()]
+        details = {
+            "bets": len(account.first),
+            **dict(zip(PARTS_OF_NET, account.hourly.sum(axis=1).tolist(), strict=True)),
+            "net": account.net,
+            "hourly_sharpe": stats.sharpe_ratio(account.hourly_net),
+        }
+        return Judgement(
+            clauses=[*found.pop("clauses"), *capitals],
+            tested=Tested.capital(min(capitals, key=lambda clause: clause.observed or 0), bet_on),
+            gains=pl.DataFrame({"ts": self.hours["ts"], "gain": account.hourly_net}),
+            details=details | found.pop("details"),
+            tables=self._tables(account, tests),
+            **found,
+        )
+
+    def _tables(self, account: Account, tests: BettingTests) -> Mapping[str, pl.DataFrame]:
         book, slot, first, last = self.book, account.orders.slot, account.first, account.last
         sizes = np.array([contract.size for contract in self.case.season.scored])
         bought = account.traded > 0
@@ -133,17 +134,15 @@ class TradeJudge:
             "forced": book.call[slot[last]] == FORCED,
         }
         hours = {"ts": self.hours["ts"], "session": self.sessions["session"].gather(self.hours["session"])}
+        in_time = np.argsort(book.ts[slot], kind="stable")
+        hour_ends = np.searchsorted(self.steps.ts, self.hours["ts"].to_numpy()) - 1
+        capitals = {name: test.capital[hour_ends] for name, test in tests.items()}
         return {
-            "fills": pl.DataFrame(fills | _profit_columns(account.by_order))[
-                np.argsort(book.ts[slot], kind="stable")
-            ],
+            "fills": pl.DataFrame(fills | _profit_columns(account.by_order))[in_time],
             "bets": pl.DataFrame(bets | _profit_columns(account.by_bet)),
             "hours": pl.DataFrame(hours | _profit_columns(account.hourly)),
+            "capital": pl.DataFrame({"ts": self.hours["ts"], **capitals}),
         }
-
-
-def capital_guards(tests: Mapping[str, stats.BettingTest]) -> list[stats.Clause]:
-    return [test.clause(name, guard=True) for name, test in tests.items()]
 
 
 def _profit_columns(parts: Floats) -> dict[str, Floats]:
@@ -156,30 +155,21 @@ def share_beaten(own: float, rivals: Floats) -> float | None:
     return float((rivals < own - tie).mean()) if np.ptp(rivals) > tie else None
 
 
-def histogram(own: float, rivals: Floats) -> dict[str, Any]:
-    """The scorecard's `random` detail, or nothing where the rivals are all alike."""
+def histogram(total: float, totals: Floats, rows: int = 1) -> dict[str, Any]:
+    """The scorecard's `random` detail, for one of so many bets. Nothing where the rivals are all alike."""
+    own, rivals = total / max(rows, 1), totals / max(rows, 1)
     if (beaten := share_beaten(own, rivals)) is None:
         return {}
     unit = np.abs(rivals).max()  # numpy cannot cut a range of dust into bins.
     counts, edges = np.histogram(rivals / unit, HISTOGRAM_BINS)
-    return {
-        "random": {
-            "edges": (edges * unit).tolist(),
-            "counts": counts.tolist(),
-            "agent": own,
-            "beaten": beaten,
-        }
-    }
+    bins = {"edges": (edges * unit).tolist(), "counts": counts.tolist()}
+    return {"random": bins | {"agent": own, "beaten": beaten}}
 
 
 def effect_per(rows: int, total: float, test: stats.SessionTest) -> dict[str, Any]:
     """A judgement's effect, error and interval for one bet or event, from a test on session totals."""
-    effect, interval = total / rows if rows else None, test.interval()
-    if not rows or interval is None or test.standard_error is None:
-        return {"effect": effect, "effect_error": None, "effect_interval": None}
-    scale = test.n_sessions / rows
-    return {
-        "effect": effect,
-        "effect_error": test.standard_error * scale,
-        "effect_interval": (interval[0] * scale, interval[1] * scale),
-    }
+    effect, error, interval = total / rows if rows else None, None, None
+    if rows and (ends := test.interval()) and test.standard_error is not None:
+        scale = test.n_sessions / rows
+        error, interval = test.standard_error * scale, (ends[0] * scale, ends[1] * scale)
+    return {"effect": effect, "effect_error": error, "effect_interval": interval}

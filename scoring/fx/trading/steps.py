@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scoring.fx.trading.book import FORCED
+from scoring.fx.trading.book import FORCED, book_parts
 from sigmabench.compiled import kernel
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
@@ -51,27 +51,24 @@ class Steps(NamedTuple):
     @classmethod
     def read(cls, parts: Parts) -> Steps:
         ts, remaining = (column.to_numpy() for column in parts["steps"])
-        contracts = len(parts["step_moves"]) // len(ts)
-        return cls(
-            ts, remaining, *(column.to_numpy().reshape(-1, contracts) for column in parts["step_moves"])
-        )
+        return cls(ts, remaining, *(column.to_numpy().reshape(len(ts), -1) for column in parts["step_moves"]))
 
     def gains(self, positions: Floats) -> tuple[Floats, Floats]:
         """Each step's gross gain and its limit, given the position that is held from each slot's fill on."""
         return _gains(positions, self.slot, self.move, self.limit)
 
 
-def largest_moves(train: FxWindow, book_parts: Parts) -> pl.DataFrame:
+def largest_moves(train: FxWindow) -> pl.DataFrame:
     """Each contract's largest move in one step: a column for each contract, and a row for each `Kind`."""
-    starts, _, moves = _cut(train, book_parts)
+    starts, _, moves = _cut(train)
     kinds = _kinds(train, starts)
     largest = [np.abs(moves[kinds == kind]).max(axis=0, initial=0) for kind in Kind]
-    return pl.DataFrame(np.array(largest), [contract.name for contract in train.season.scored], orient="row")
+    return pl.DataFrame(np.array(largest), train.season.scored_names, orient="row")
 
 
-def step_parts(market: FxWindow, book_parts: Parts, train_moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def step_parts(market: FxWindow, train_moves: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The baselines that `Steps.read` takes. `train_moves` is what `largest_moves` gave."""
-    starts, slots, moves = _cut(market, book_parts)
+    starts, slots, moves = _cut(market)
     kinds = _kinds(market, starts)
     limits = _largest_so_far(np.array(train_moves.to_numpy(), order="C"), kinds, moves)
     limits[kinds != Kind.ORDINARY] *= JUMP_MARGIN
@@ -84,36 +81,35 @@ def step_parts(market: FxWindow, book_parts: Parts, train_moves: pl.DataFrame) -
     }
 
 
+def trading_parts(market: FxWindow, fitted: Parts) -> dict[str, pl.DataFrame]:
+    """The baselines that `TradeJudge` reads."""
+    return book_parts(market) | step_parts(market, fitted["largest_moves"])
+
+
 def _segments(market: FxWindow) -> tuple[Int64, Int64]:
     segments = [segment for session in market.scored_sessions for segment in session.segments]
     return np.array([segment.open for segment in segments]), np.array([segment.close for segment in segments])
-
-
-def _releases(market: FxWindow) -> Int64:
-    return np.array([time for time, _ in market.calendar.releases], np.int64)
 
 
 def _kinds(market: FxWindow, starts: Int64) -> Int64:
     def within(begins: Int64, ends: Int64) -> np.ndarray:
         return np.searchsorted(begins, starts, side="right") > np.searchsorted(ends, starts, side="right")
 
-    (opens, closes), releases = _segments(market), _releases(market)
+    (opens, closes), releases = _segments(market), market.release_times
     at_release = within(releases - BEFORE_RELEASE, releases + AFTER_RELEASE)
     at_break = within(closes[:-1], opens[1:] + AFTER_BREAK)
     return np.select([at_break, at_release], [Kind.BREAK, Kind.RELEASE], Kind.ORDINARY)
 
 
 @once_per_market
-def _cut(market: FxWindow, book_parts: Parts) -> tuple[Int64, Int64, Floats]:
+def _cut(market: FxWindow) -> tuple[Int64, Int64, Floats]:
     """The steps' starts, and `Steps.slot` and `Steps.move`."""
-    contract, call, ts, quoted = (
-        book_parts["slots"][name].to_numpy() for name in ("contract", "call", "ts", "quoted")
-    )
+    parts = book_parts(market)
+    contract, call, ts, quoted = (parts["slots"][n].to_numpy() for n in ("contract", "call", "ts", "quoted"))
     filled = np.flatnonzero(quoted == np.arange(len(quoted)))
     opens, closes = _segments(market)
-    moments = np.sort(
-        np.concatenate([opens, ts[filled], book_parts["hours"]["ts"], _releases(market) - BEFORE_RELEASE])
-    )
+    before_releases = market.release_times - BEFORE_RELEASE
+    moments = np.sort(np.concatenate([opens, ts[filled], parts["hours"]["ts"], before_releases]))
     moments = moments[(np.diff(moments, prepend=0) > 0) & (moments >= opens[0]) & (moments <= closes[-1])]
 
     slots = np.empty((len(market.season.scored), len(moments) - 1), np.int64)

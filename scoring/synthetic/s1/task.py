@@ -10,9 +10,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from scoring.fx.obstacles import too_few_problems
 from scoring.streams import RandomStream
-from scoring.synthetic.problems import judge_problems, problem_count, problem_presentation, secret_generator
+from scoring.synthetic.problems import judge_problems, presentation, secret_draws, side_task
 from scoring.synthetic.s1.causal import ROLES, X, Y, bar_features, draw_graph, draw_rows, roles_of
 from scoring.synthetic.s1.lingam import discover
 from scoring.wording import confidence
@@ -22,7 +21,8 @@ from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Settings, Task, listed
+from sigmabench.tasks import Case, Judgement, Settings, listed
+from sigmabench.tasks.luck import lineup_in
 
 
 class RolesSettings(Settings):
@@ -49,23 +49,15 @@ def fit(train: FxWindow, settings: RolesSettings) -> Parts:
 
 def label(market: FxWindow, settings: RolesSettings, fitted: Parts) -> Parts:
     """`values` holds column after column of each problem; `variables` has a row for each role to name."""
-    rng, features = (
-        secret_generator(market, RandomStream.S1),
-        fitted["features"].to_numpy().astype(np.float64),
-    )
+    rng, count = secret_draws(market, RandomStream.S1, settings.problems)
+    features = fitted["features"].to_numpy().astype(np.float64)
+    shape = settings.model_dump(include={"rows", "curved_share", "blur"})
     columns, variables = [], []
-    for problem in range(problem_count(market, settings.problems)):
+    for problem in range(count):
         # Roles are drawn one by one, so neither a column's place nor its neighbours' roles tell its own.
         others = rng.integers(settings.fewest_others, settings.most_others + 1)
         roles = rng.integers(len(ROLES), size=others).tolist()
-        values = draw_rows(
-            rng,
-            *draw_graph(rng, roles, settings.edge_density),
-            features,
-            rows=settings.rows,
-            curved_share=settings.curved_share,
-            blur=settings.blur,
-        )
+        values = draw_rows(rng, *draw_graph(rng, roles, settings.edge_density), features, **shape)
         guesses = roles_of(discover(values, settings.textbook_t))
         columns.append(values.T.ravel().astype(np.float32))
         variables += [
@@ -138,25 +130,15 @@ def describe(season: FxSeason, settings: RolesSettings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.synthetic.s1.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = problem_presentation("What role does each variable play in a hidden causal model?")
-
-TASK = Task(
+TASK = side_task(
     name="S1",
-    market="synthetic",
     title="Causal roles",
-    presentation=PRESENTATION,
+    presentation=presentation("What role does each variable play in a hidden causal model?"),
     describe=describe,
     folder=Path(__file__).parent,
     metric="balanced accuracy",
     unit="share",
     higher_is_better=True,
-    period="problem",
     settings=RolesSettings,
     reads=frozenset({"ticks"}),
     fit=fit,
@@ -165,8 +147,6 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
-    obstacles=too_few_problems,
-    edge_in_placebo=True,
 )

@@ -55,21 +55,18 @@ def simulate(
     rng: np.random.Generator, processes: list[JumpProcess], paths: int, steps: int
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
     """Prices and volatile states, each steps + 1 by processes by paths. Every price starts at 0."""
-    level, persistence, calm, wild, to_volatile, to_calm, jump_rate, jump_size = np.array(processes).T[
-        ..., None
-    ]
+    columns = np.array(processes).T[..., None]
+    level, persistence, calm, wild, to_volatile, to_calm, jump_rate, jump_size = columns
     shape = (len(processes), paths)
     prices, volatile = np.zeros((steps + 1, *shape), np.float32), np.empty((steps + 1, *shape), np.bool_)
     volatile[0] = rng.random(shape) < to_volatile / (to_volatile + to_calm)
     for step in range(steps):
         jumps = rng.random(shape) < jump_rate
         deviation = np.hypot(np.where(volatile[step], wild, calm), jumps * jump_size)
-        prices[step + 1] = (
-            level + persistence * (prices[step] - level) + deviation * rng.standard_normal(shape)
-        )
-        volatile[step + 1] = volatile[step] ^ (
-            rng.random(shape) < np.where(volatile[step], to_calm, to_volatile)
-        )
+        noise = deviation * rng.standard_normal(shape)
+        prices[step + 1] = level + persistence * (prices[step] - level) + noise
+        switches = rng.random(shape) < np.where(volatile[step], to_calm, to_volatile)
+        volatile[step + 1] = volatile[step] ^ switches
     return prices, volatile
 
 
@@ -95,15 +92,10 @@ def induce(process: JumpProcess, steps: int, points: int) -> ExitRule:
         weights = np.exp(np.maximum(exponent - exponent.max(axis=1, keepdims=True), -60)) * np.cosh(stretch)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    moves = np.array(
-        [
-            (1 - process.jump_rate) * normal(sd**2) + process.jump_rate * normal(sd**2 + process.jump_size**2)
-            for sd in (process.calm, process.volatile)
-        ]
-    )
-    switch = np.array(
-        [[1 - process.to_volatile, process.to_volatile], [process.to_calm, 1 - process.to_calm]]
-    )
+    rate, jump, deviations = process.jump_rate, process.jump_size, (process.calm, process.volatile)
+    moves = np.array([(1 - rate) * normal(sd**2) + rate * normal(sd**2 + jump**2) for sd in deviations])
+    up, down = process.to_volatile, process.to_calm
+    switch = np.array([[1 - up, up], [down, 1 - down]])
     boundary = np.full((steps + 1, 2), -np.inf)
     holding = np.full((2, points), -np.inf)
     for step in reversed(range(steps)):

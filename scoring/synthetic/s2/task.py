@@ -10,16 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from scoring.fx.obstacles import too_few_problems
 from scoring.streams import RandomStream
-from scoring.synthetic.problems import (
-    flags,
-    judge_problems,
-    numbered,
-    problem_count,
-    problem_presentation,
-    secret_generator,
-)
+from scoring.synthetic.problems import flags, judge_problems, numbered, presentation, secret_draws, side_task
 from scoring.synthetic.s2.exits import JumpProcess, exit_steps, optimal_rule, simulate
 from scoring.wording import confidence
 from sigmabench.lazy import pl
@@ -28,7 +20,8 @@ from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Settings, Task, listed, numbers
+from sigmabench.tasks import Case, Judgement, Settings, listed, numbers
+from sigmabench.tasks.luck import lineup_in
 
 
 class ExitsSettings(Settings):
@@ -45,8 +38,8 @@ def fit(train: FxWindow, settings: ExitsSettings) -> Parts:
 
 
 def label(market: FxWindow, settings: ExitsSettings, fitted: Parts) -> Parts:
-    rng = secret_generator(market, RandomStream.S2)
-    processes = [JumpProcess.draw(rng) for _ in range(problem_count(market, settings.problems))]
+    rng, count = secret_draws(market, RandomStream.S2, settings.problems)
+    processes = [JumpProcess.draw(rng) for _ in range(count)]
     past, past_volatile = simulate(rng, processes, 1, settings.history - 1)
     prices, volatile = simulate(rng, processes, settings.paths, settings.steps)
     exits: dict[str, list[NDArray[np.int64]]] = {"textbook": [], "oracle": []}
@@ -68,10 +61,8 @@ def label(market: FxWindow, settings: ExitsSettings, fitted: Parts) -> Parts:
 def ask(case: Case) -> Questions:
     """The answers have the step at which each position was left, problem after problem."""
     problems, steps, paths = len(case.baselines["processes"]), case.settings.steps, case.settings.paths
-    history = {
-        column.name: column.to_numpy().reshape(-1, problems).T.copy() for column in case.baselines["history"]
-    }
-    yield Question("on_history", history)
+    past = case.baselines["history"]
+    yield Question("on_history", {c.name: c.to_numpy().reshape(-1, problems).T.copy() for c in past})
     prices, volatile = (column.to_numpy().reshape(-1, problems, paths) for column in case.baselines["paths"])
     exits = np.full((problems, paths), steps)
     for step in range(1, steps):
@@ -140,25 +131,15 @@ def describe(season: FxSeason, settings: ExitsSettings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.synthetic.s2.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = problem_presentation("When is it best to leave a position in a mean-reverting price?")
-
-TASK = Task(
+TASK = side_task(
     name="S2",
-    market="synthetic",
     title="Optimal exits",
-    presentation=PRESENTATION,
+    presentation=presentation("When is it best to leave a position in a mean-reverting price?"),
     describe=describe,
     folder=Path(__file__).parent,
     metric="regret",
     unit="price units a position",
     higher_is_better=False,
-    period="problem",
     settings=ExitsSettings,
     fit=fit,
     label=label,
@@ -166,8 +147,6 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
-    obstacles=too_few_problems,
-    edge_in_placebo=True,
 )

@@ -1,4 +1,4 @@
-"""S3: edge census."""
+"""S3: edge census, in worlds of many correlated strategies, a few of them with an edge."""
 
 from __future__ import annotations
 
@@ -7,31 +7,25 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from scoring.fx.obstacles import too_few_problems
 from scoring.streams import RandomStream
-from scoring.synthetic.problems import (
-    flags,
-    judge_problems,
-    numbered,
-    problem_count,
-    problem_presentation,
-    secret_generator,
-)
-from scoring.synthetic.s3.census import draw_world, p_values
+from scoring.synthetic.problems import flags, judge_problems, numbered, presentation, secret_draws, side_task
 from scoring.wording import confidence, percent
 from sigmabench import stats
-from sigmabench.lazy import pl
+from sigmabench.lazy import pl, special
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Settings, Task
-from sigmabench.tasks.presentation import (
-    ClauseWords,
-)
+from sigmabench.tasks import Case, Judgement, Settings
+from sigmabench.tasks.luck import lineup_in
+from sigmabench.tasks.presentation import ClauseWords
+
+STRATEGIES_PER_FAMILY = 10
+TAIL_DEGREES = 8
 
 
 class CensusSettings(Settings):
@@ -53,20 +47,44 @@ class CensusSettings(Settings):
         return self
 
 
+def draw_world(rng: np.random.Generator, settings: CensusSettings, edges: int) -> tuple[NDArray, NDArray]:
+    """Returns (periods by strategies), and which strategies have a mean above 0. The others' is 0.
+
+    Each strategy loads on one common factor and on its family's. No loading is negative, which is the kind
+    of dependence that Benjamini–Hochberg tolerates. An edge's size is its expected t statistic.
+    """
+    periods, strategies = settings.periods, settings.strategies
+
+    def shocks(count: int) -> Floats:
+        return rng.standard_t(TAIL_DEGREES, (periods, count)) * np.sqrt(1 - 2 / TAIL_DEGREES)
+
+    families = max(strategies // STRATEGIES_PER_FAMILY, 1)
+    common, shared = rng.uniform(0.3, 0.65, strategies), rng.uniform(0, 0.2, strategies)
+    noise = (
+        np.sqrt(common) * shocks(1)
+        + np.sqrt(shared) * shocks(families)[:, rng.integers(families, size=strategies)]
+        + np.sqrt(1 - common - shared) * shocks(strategies)
+    )
+    real = rng.permutation(strategies) < edges
+    means = real * rng.uniform(settings.weakest_t, settings.strongest_t, strategies) / np.sqrt(periods)
+    return ((noise + means) * rng.lognormal(0, 0.5, strategies)).astype(np.float32), real
+
+
+def p_values(returns: NDArray[np.float32]) -> Floats:
+    """Each column's one-sided t-test of a mean above 0."""
+    values, periods = returns.astype(np.float64), len(returns)
+    return special.stdtr(periods - 1, -values.mean(axis=0) / values.std(axis=0, ddof=1) * np.sqrt(periods))
+
+
 def fit(train: FxWindow, settings: CensusSettings) -> Parts:
     return {"facts": {"false_discovery_rate": settings.false_discovery_rate}}
 
 
 def label(market: FxWindow, settings: CensusSettings, fitted: Parts) -> Parts:
-    rng, rate = secret_generator(market, RandomStream.S3), settings.false_discovery_rate
-    edges = rng.integers(
-        settings.fewest_edges, settings.most_edges + 1, problem_count(market, settings.problems)
-    )
-    sizes = (settings.weakest_t, settings.strongest_t)
-    returns, real = zip(
-        *(draw_world(rng, settings.periods, settings.strategies, count, sizes) for count in edges),
-        strict=True,
-    )
+    rng, count = secret_draws(market, RandomStream.S3, settings.problems)
+    edges = rng.integers(settings.fewest_edges, settings.most_edges + 1, count)
+    returns, real = zip(*(draw_world(rng, settings, number) for number in edges), strict=True)
+    rate = settings.false_discovery_rate
     tests = [p_values(world) for world in returns]
     claims = {
         "textbook": np.concatenate([stats.benjamini_hochberg(p, rate=rate) for p in tests]),
@@ -101,16 +119,14 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         rates[name] = float(((claimed & ~real).sum(axis=1) / np.maximum(claimed.sum(axis=1), 1)).mean())
     # The reference lines keep to the rate by theorem, so an unlucky set of worlds does not void them.
     references = {name: found for name, found in power.items() if name != "agent"}
+    mean_power = {name: float(found.mean()) for name, found in power.items()}
     return judge_problems(
         case,
         RandomStream.S3,
         power["agent"] * (rates["agent"] <= limit),
         references,
         clauses=[stats.clause("false_discovery_rate", rates["agent"], "<=", limit)],
-        details={
-            "false_discovery_rate": rates,
-            "power": {name: float(p.mean()) for name, p in power.items()},
-        },
+        details={"false_discovery_rate": rates, "power": mean_power},
     )
 
 
@@ -139,30 +155,20 @@ def describe(season: FxSeason, settings: CensusSettings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.synthetic.s3.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = problem_presentation(
-    "Which of many strategies have a real edge?",
-    false_discovery_rate=ClauseWords(
-        "False discoveries", "{observed:%} of its discoveries are false; at most {needed:%} may be."
-    ),
-)
-
-TASK = Task(
+TASK = side_task(
     name="S3",
-    market="synthetic",
     title="Edge census",
-    presentation=PRESENTATION,
+    presentation=presentation(
+        "Which of many strategies have a real edge?",
+        false_discovery_rate=ClauseWords(
+            "False discoveries", "{observed:%} of its discoveries are false; at most {needed:%} may be."
+        ),
+    ),
     describe=describe,
     folder=Path(__file__).parent,
     metric="power within the false discovery limit",
     unit="share",
     higher_is_better=True,
-    period="problem",
     settings=CensusSettings,
     fit=fit,
     label=label,
@@ -170,8 +176,6 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
-    obstacles=too_few_problems,
-    edge_in_placebo=True,
 )

@@ -9,13 +9,9 @@ from sigmabench.tasks import Case, Parts
 
 
 def _dealt(case: Case, marked: NDArray[np.bool_]) -> Parts:
-    models = case.baselines["models"]
-    textbook = {
-        name: [
-            models["oracle"][name][problem] if marked[problem] else part for problem, part in enumerate(parts)
-        ]
-        for name, parts in models["textbook"].items()
-    }
+    models, textbook = case.baselines["models"], {}
+    for name, parts in models["textbook"].items():
+        textbook[name] = [models["oracle"][name][n] if marked[n] else part for n, part in enumerate(parts)]
     return {"models": models | {"textbook": textbook}}
 
 

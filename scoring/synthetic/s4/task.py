@@ -9,17 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from scoring.fx.obstacles import too_few_problems
 from scoring.streams import RandomStream
-from scoring.synthetic.problems import (
-    judge_problems,
-    number_rows,
-    numbered,
-    problem_count,
-    problem_presentation,
-    secret_generator,
-)
-from scoring.synthetic.s4.clock_returns import clock_returns
+from scoring.synthetic.problems import judge_problems, numbered, presentation, secret_draws, side_task
 from scoring.synthetic.s4.regimes import Mixture, Regimes
 from scoring.wording import confidence
 from sigmabench.lazy import pl
@@ -27,8 +18,10 @@ from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
+from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Settings, Task, listed
+from sigmabench.tasks import Case, Judgement, Settings, listed, numbers
+from sigmabench.tasks.luck import lineup_in
 
 MOST_COMPONENTS = 4
 TRAIN_ITERATIONS, TEXTBOOK_ITERATIONS = 40, 15
@@ -61,6 +54,28 @@ def _table(mixture: Mixture) -> pl.DataFrame:
     return pl.DataFrame({name: part.astype(np.float32).ravel() for name, part in mixture._asdict().items()})
 
 
+def clock_returns(train: FxWindow, minutes: int) -> Floats:
+    """Standardised log mid returns: steps by contracts by unbroken stretches of trading, padded with NaN.
+
+    They are on the clock, because dollar bars even out the very swings in volatility that make a regime.
+    """
+    stretches = [
+        (session.date, np.arange(segment.open, segment.close, minutes * MINUTE))
+        for session in train.scored_sessions
+        for segment in session.segments
+    ]
+    contracts = train.season.scored
+    returns = np.full((max(len(times) for _, times in stretches), len(contracts), len(stretches)), np.nan)
+    for stretch, (session, times) in enumerate(stretches):
+        for column, contract in enumerate(contracts):
+            mids = train.mids(contract.name, session, times)
+            # A session without a move has no data; it is no calm regime.
+            if np.nansum(np.abs(moves := np.diff(np.log(mids)))):
+                returns[: len(moves), column, stretch] = moves
+    counts = np.isfinite(returns).sum(axis=(0, 2), keepdims=True)
+    return returns / np.sqrt(np.nansum(returns**2, axis=(0, 2), keepdims=True) / np.maximum(counts, 1))
+
+
 def fit(train: FxWindow, settings: RegimesSettings) -> Parts:
     start = Regimes.guess(len(train.season.scored), settings.regimes)
     models = start.refit(clock_returns(train, settings.return_minutes), TRAIN_ITERATIONS, prior_steps=1)
@@ -68,8 +83,8 @@ def fit(train: FxWindow, settings: RegimesSettings) -> Parts:
 
 
 def label(market: FxWindow, settings: RegimesSettings, fitted: Parts) -> Parts:
-    rng = secret_generator(market, RandomStream.S4)
-    origins = np.arange(problem_count(market, settings.problems)) % len(market.season.scored)
+    rng, count = secret_draws(market, RandomStream.S4, settings.problems)
+    origins = np.arange(count) % len(market.season.scored)
     public = Regimes(**{name: np.array(part)[origins] for name, part in fitted["facts"]["models"].items()})
     truth = public.perturbed(rng, **settings.perturbation)
     series = truth.simulate(rng, settings.history + settings.steps)
@@ -96,7 +111,9 @@ def _checked(answer: Any, problems: int, most: int) -> Floats:
         raise InvalidAnswer(f"expected a row of 1 to {most} components for each problem")
     parts = np.zeros((3, problems, most))
     parts[2] = 1
-    parts[..., : len(first)] = [number_rows(answer[n], problems, len(first), *BOUNDS[n]) for n in BOUNDS]
+    for part, (name, bounds) in zip(parts, BOUNDS.items(), strict=True):
+        rows = listed(answer[name], problems, "rows")
+        part[:, : len(first)] = [numbers(row, len(first), *bounds) for row in rows]
     if np.abs(parts[0].sum(axis=1) - 1).max() > 1e-5:
         raise InvalidAnswer("each problem's weights must sum to 1")
     return parts
@@ -166,25 +183,15 @@ def describe(season: FxSeason, settings: RegimesSettings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.synthetic.s4.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = problem_presentation("What comes next in a series that switches between hidden regimes?")
-
-TASK = Task(
+TASK = side_task(
     name="S4",
-    market="synthetic",
     title="Regimes",
-    presentation=PRESENTATION,
+    presentation=presentation("What comes next in a series that switches between hidden regimes?"),
     describe=describe,
     folder=Path(__file__).parent,
     metric="log score",
     unit="nats a step",
     higher_is_better=True,
-    period="problem",
     settings=RegimesSettings,
     reads=frozenset({"ticks"}),
     fit=fit,
@@ -193,9 +200,7 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
     fit_ignores=frozenset({"bars"}),
-    obstacles=too_few_problems,
-    edge_in_placebo=True,
 )

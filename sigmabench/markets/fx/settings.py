@@ -120,16 +120,14 @@ class FxSeason(Season):
         if not self.scored:
             raise ValueError("contracts: at least one must be scored")
         for key in ("thresholds_usd", "thresholds"):
-            if unknown := set(getattr(self.bars, key)) - {contract.name for contract in self.scored}:
+            if unknown := set(getattr(self.bars, key)) - set(self.scored_names):
                 raise ValueError(f"bars.{key}: {min(unknown)} is not a scored contract")
         if self.costs.currency != USD and not self.fractional:
             raise ValueError(
                 "contracts: set fractional = true, as integers cannot hold a bar's value in every currency"
             )
         if self.bars.thresholds_usd and (self.bars.thresholds or self.costs.currency != USD):
-            raise ValueError(
-                f"bars.thresholds_usd: give them all as bars.thresholds, in {self.costs.currency}"
-            )
+            raise ValueError(f"bars.thresholds_usd: give them all as bars.thresholds, in {self.currency}")
         return self
 
     @property
@@ -141,6 +139,10 @@ class FxSeason(Season):
     def scored(self) -> tuple[Contract, ...]:
         """The contracts that have bars, in the order in which equal closes are called."""
         return tuple(contract for contract in self.contracts if contract.scored)
+
+    @property
+    def scored_names(self) -> list[str]:
+        return [contract.name for contract in self.scored]
 
     def contract(self, name: str) -> Contract:
         return {contract.name: contract for contract in self.contracts}[name]

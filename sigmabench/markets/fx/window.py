@@ -64,6 +64,10 @@ class FxWindow(WindowData):
         return Calendar(self.season)
 
     @cached_property
+    def release_times(self) -> Int64:
+        return np.array([time for time, _ in self.calendar.releases], np.int64)
+
+    @cached_property
     def scored_sessions(self) -> tuple[Session, ...]:
         chosen = self.calendar.sessions(self.window)[self.skip : self.limit]
         return tuple(session for session in chosen if session.date not in self.left_out)
@@ -102,22 +106,20 @@ class FxWindow(WindowData):
         `break_ts`, the next break; `leg_end_ts`, the last close before a weekend, roll or the window's
         end; and `expiry`, the front contract as year × 100 + month.
         """
-        names = [contract.name for contract in self.season.scored]
         bars = (
             pl.concat([self.bars(session) for session in self.sessions])
             .filter("complete")
             .drop("complete")
-            .sort("close_ts", pl.col("contract").cast(pl.Enum(names)))
+            .sort("close_ts", pl.col("contract").cast(pl.Enum(self.season.scored_names)))
         )
-        contracts = bars["contract"].cast(pl.Enum(names)).to_physical().to_numpy()
+        contracts = contract_numbers(self.season, bars)
         closes = bars["close_ts"].to_numpy()
         segments = [(session, segment) for session in self.sessions for segment in session.segments]
         breaks = np.array([segment.close for _, segment in segments])
         segment = np.searchsorted(breaks, closes, side="right")
-        leg_ends = np.array(
-            [list(self.calendar.leg_ends(c, self.sessions).values()) for c in self.season.scored]
-        )
-        fronts = np.array([[self.calendar.front(c, s.date) for s, _ in segments] for c in self.season.scored])
+        calendar, scored = self.calendar, self.season.scored
+        leg_ends = np.array([list(calendar.leg_ends(c, self.sessions).values()) for c in scored])
+        fronts = np.array([[calendar.front(c, s.date) for s, _ in segments] for c in scored])
         mids = (bars["bid"] + bars["ask"]).to_numpy() / (2 * PRICE_SCALE)
         for row in np.flatnonzero(mids == 0).tolist():
             mids[row] = self._mid_before(bars["contract"][row], bars["session"][row])
@@ -131,20 +133,18 @@ class FxWindow(WindowData):
         )
 
 
-def once_per_market(function: Callable[..., T]) -> Callable[..., T]:
-    """For work that several tasks repeat. Further arguments must follow from the market, the first."""
+def once_per_market(function: Callable[[FxWindow], T]) -> Callable[[FxWindow], T]:
+    """For work that several tasks repeat."""
 
     @wraps(function)
-    def remembering(market: FxWindow, *derived: Any) -> T:
+    def remembering(market: FxWindow) -> T:
         if function not in market._worked_out:
-            market._worked_out[function] = function(market, *derived)
-        result: T = market._worked_out[function]
-        return result
+            market._worked_out[function] = function(market)
+        return market._worked_out[function]
 
     return remembering
 
 
 def contract_numbers(season: FxSeason, rows: pl.DataFrame) -> Int64:
     """Each row's place in `season.scored`."""
-    names = pl.Enum([contract.name for contract in season.scored])
-    return rows["contract"].cast(names).to_physical().to_numpy().astype(np.int64)
+    return rows["contract"].cast(pl.Enum(season.scored_names)).to_physical().to_numpy().astype(np.int64)

@@ -31,11 +31,10 @@ def _variance_terms(case: Case, market: FxWindow) -> tuple[Floats, Floats]:
     keep = 1 - 1 / (PACE_BARS * len(case.season.scored))
     slowness = 1 + lfilter([1 - keep], [1, -keep], np.diff(bars_due, prepend=0) - 1)
 
-    releases = np.array([time for time, _ in market.calendar.releases])
+    releases = market.release_times
     coming = releases.searchsorted(closes + HOUR, side="right") > releases.searchsorted(closes, side="right")
-    return usual, np.array(
-        [np.log(case.baselines["textbook"]["variance"].to_numpy() / usual), -np.log(slowness), coming]
-    )
+    level = np.log(case.baselines["textbook"]["variance"].to_numpy() / usual)
+    return usual, np.array([level, -np.log(slowness), coming])
 
 
 def variance(case: Case, market: FxWindow, world: World) -> Floats:

@@ -9,15 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from scoring.fx.forecasts.guards import loss_rule
+from scoring.fx.forecasts.declaration import forecast_presentation, forecast_task, loss_rule
 from scoring.fx.forecasts.har import HarSettings, coming, fit_har, floors, forecast_level, qlike
 from scoring.fx.forecasts.learning import Evidence
 from scoring.fx.forecasts.polish import Past, polish_variance
-from scoring.fx.forecasts.presentation import forecast_presentation
 from scoring.fx.forecasts.realised import Realised, realised
-from scoring.fx.forecasts.rows import bar_outcomes, baselines, loss_lines, per_row
+from scoring.fx.forecasts.rows import baselines, per_row
 from scoring.fx.forecasts.verdict import judge_losses
-from scoring.fx.obstacles import no_guarded_session_test
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
@@ -26,7 +24,8 @@ from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Task, number
+from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks.luck import lineup_in
 
 COLUMNS = ("variance",)
 
@@ -90,13 +89,8 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
 
 
 def describe(season: FxSeason, settings: HarSettings) -> str:
-    rule = loss_rule(
-        season,
-        settings,
-        "a seasonal HAR model",
-        smoothed_over="time and contracts",
-        hint="releases or the pace of trading",
-    )
+    hint = "releases or the pace of trading"
+    rule = loss_rule(season, settings, "a seasonal HAR model", smoothed_over="time and contracts", hint=hint)
     return (
         "At each bar close, `on_bar(bar, ticks)` returns one number, zero or more: the variance of "
         f"`bar.contract` over the next {settings.minutes} minutes. That is the sum of {settings.minutes} "
@@ -110,39 +104,22 @@ def describe(season: FxSeason, settings: HarSettings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.e1.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = forecast_presentation(
-    "How volatile will the next hour be?", "the standard volatility model (seasonal HAR)"
-)
-
-TASK = Task(
+TASK = forecast_task(
     name="E1",
-    market="fx",
     title="Next-hour volatility",
-    presentation=PRESENTATION,
+    presentation=forecast_presentation(
+        "How volatile will the next hour be?", "the standard volatility model (seasonal HAR)"
+    ),
     describe=describe,
     folder=Path(__file__).parent,
     metric="QLIKE loss",
     unit="QLIKE",
-    higher_is_better=False,
-    period="session",
     settings=HarSettings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
     ask=ask,
-    lines=loss_lines,
-    outcomes=bar_outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     refit=refit,
-    shows_textbook=True,
-    obstacles=no_guarded_session_test,
     version=2,
-    edge_in_placebo=True,
 )

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from scoring.fx.luck.forecasts import loss_lineup, skilled_forecast
-from scoring.fx.luck.order_flow import fading_flow
+from scoring.fx.luck.forecasts import fading_flow, loss_lineup, skilled_forecast
 from sigmabench.markets.fx.simulate import PLANTED, World
 from sigmabench.markets.fx.simulate.testbed import power_along
 from sigmabench.markets.fx.window import FxWindow

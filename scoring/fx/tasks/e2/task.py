@@ -12,26 +12,21 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from scoring.fx.forecasts import brownian, classes
-from scoring.fx.forecasts.guards import loss_rule
+from scoring.fx.forecasts.declaration import forecast_presentation, forecast_task, loss_rule
 from scoring.fx.forecasts.har import HarSettings, fit_har, forecast_level
 from scoring.fx.forecasts.learning import Evidence
 from scoring.fx.forecasts.pace import fit_pace, forecast_ends
 from scoring.fx.forecasts.polish import Past, polish_barrier
-from scoring.fx.forecasts.presentation import forecast_presentation
 from scoring.fx.forecasts.realised import Realised, realised
-from scoring.fx.forecasts.rows import bar_outcomes, loss_lines, per_row
+from scoring.fx.forecasts.rows import per_row
 from scoring.fx.forecasts.touches import NEITHER, touches
 from scoring.fx.horizon import barriers, horizon_ends
-from scoring.fx.obstacles import no_guarded_session_test
-from sigmabench.lazy import pl
-from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow, contract_numbers
-from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Task, probabilities
+from sigmabench.tasks.luck import lineup_in
 
 COLUMNS = ("up", "down", "neither")
 
@@ -87,9 +82,9 @@ def _split_evenly(neither: Floats) -> Floats:
     return np.column_stack([(1 - neither) / 2, (1 - neither) / 2, neither])
 
 
-def _fit_lines(train: FxWindow, settings: E2Settings, by_contract: dict[str, float]) -> Parts:
+def fit(train: FxWindow, settings: E2Settings, by_contract: Parts | None = None) -> Parts:
+    facts: dict = {"bars": settings.bars, "barriers": by_contract or barriers(train, settings.bars)}
     measured = realised(train, settings.minutes)
-    facts: dict = {"bars": settings.bars, "barriers": by_contract}
     facts["har"] = fit_har(train, measured, settings)
     outcomes = _outcomes(train, settings, facts)
     facts["frequencies"], facts["pace"] = {}, {}
@@ -107,12 +102,8 @@ def _fit_lines(train: FxWindow, settings: E2Settings, by_contract: dict[str, flo
     return {"facts": facts, "polish": evidence}
 
 
-def fit(train: FxWindow, settings: E2Settings) -> Parts:
-    return _fit_lines(train, settings, barriers(train, settings.bars))
-
-
 def refit(train: FxWindow, settings: E2Settings, fitted: Parts, held_out: Sequence[dt.date]) -> Parts:
-    return _fit_lines(train.without(held_out), settings, fitted["facts"]["barriers"])
+    return fit(train.without(held_out), settings, fitted["facts"]["barriers"])
 
 
 def label(market: FxWindow, settings: E2Settings, fitted: Parts) -> Parts:
@@ -123,24 +114,9 @@ def label(market: FxWindow, settings: E2Settings, fitted: Parts) -> Parts:
     return classes.class_baselines(market, outcomes, COLUMNS, per_row(market, facts["frequencies"]), **lines)
 
 
-def ask(case: Case) -> Questions:
-    return ask_each_bar(
-        case.season, case.baselines["rows"], partial(probabilities, length=len(COLUMNS)), COLUMNS
-    )
-
-
-def judge(case: Case, answers: pl.DataFrame) -> Judgement:
-    return classes.judge_classes(case, answers, base=np.e)
-
-
 def describe(season: FxSeason, settings: E2Settings) -> str:
-    rule = loss_rule(
-        season,
-        settings,
-        "driftless Brownian motion with seasonal HAR variance",
-        smoothed_over="time and contracts",
-        hint="order flow or releases",
-    )
+    textbook, hint = "driftless Brownian motion with seasonal HAR variance", "order flow or releases"
+    rule = loss_rule(season, settings, textbook, smoothed_over="time and contracts", hint=hint)
     return (
         "At each bar close, `on_bar(bar, ticks)` returns three probabilities that sum to 1, [up, down, "
         f"neither]: that within the next {settings.bars} bars of `bar.contract` the log mid first rises "
@@ -154,40 +130,23 @@ def describe(season: FxSeason, settings: E2Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.e2.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = forecast_presentation(
-    "Will the price first touch a barrier above it, one below it, or neither?",
-    "a random walk (Brownian motion)",
-)
-
-TASK = Task(
+TASK = forecast_task(
     name="E2",
-    market="fx",
     title="Which barrier first",
-    presentation=PRESENTATION,
+    presentation=forecast_presentation(
+        "Will the price first touch a barrier above it, one below it, or neither?",
+        "a random walk (Brownian motion)",
+    ),
     describe=describe,
     folder=Path(__file__).parent,
     metric="log loss",
     unit="nats",
-    higher_is_better=False,
-    period="session",
     settings=E2Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
-    ask=ask,
-    lines=loss_lines,
-    outcomes=bar_outcomes,
-    judge=judge,
-    luck=lineup,
+    ask=classes.ask_classes,
+    judge=partial(classes.judge_classes, base=np.e),
+    luck=lineup_in(__package__),
     refit=refit,
-    shows_textbook=True,
-    obstacles=no_guarded_session_test,
     version=2,
-    edge_in_placebo=True,
 )

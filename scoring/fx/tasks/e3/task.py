@@ -12,23 +12,18 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from scoring.fx.forecasts import classes, markov
-from scoring.fx.forecasts.guards import GuardSettings, loss_rule
+from scoring.fx.forecasts.declaration import GuardSettings, forecast_presentation, forecast_task, loss_rule
 from scoring.fx.forecasts.learning import Evidence
 from scoring.fx.forecasts.polish import Past, polish_bins
-from scoring.fx.forecasts.presentation import forecast_presentation
-from scoring.fx.forecasts.rows import bar_outcomes, loss_lines, per_row, rows_by_contract
+from scoring.fx.forecasts.rows import per_row, rows_by_contract
 from scoring.fx.horizon import horizon_ends, rows_ahead
-from scoring.fx.obstacles import no_guarded_session_test
 from sigmabench.errors import BadInput
-from sigmabench.lazy import pl
-from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Lineup, Task, probabilities
+from sigmabench.tasks.luck import lineup_in
 
 
 class E3Settings(GuardSettings):
@@ -37,10 +32,6 @@ class E3Settings(GuardSettings):
     folds: Annotated[int, Field(ge=1, le=50)] = 5
     pseudocount: PositiveFloat = 0.5
     probability_floor: Annotated[float, Field(gt=0, le=0.01)] = 1e-6
-
-
-def _columns(settings: E3Settings) -> list[str]:
-    return [f"bin_{number + 1}" for number in range(settings.bins)]
 
 
 def _shares(market: FxWindow) -> Floats:
@@ -52,9 +43,8 @@ def _shares(market: FxWindow) -> Floats:
 def _bins(market: FxWindow, edges: Parts) -> tuple[Int64, Int64]:
     """Each bar's own bin, and that of the next bar."""
     shares = _shares(market)
-    states = np.where(
-        np.isnan(shares), classes.UNKNOWN, (shares[:, None] > per_row(market, edges)).sum(axis=1)
-    )
+    edges_below = (shares[:, None] > per_row(market, edges)).sum(axis=1)
+    states = np.where(np.isnan(shares), classes.UNKNOWN, edges_below)
     following = rows_ahead(market.calls, 1, within="break_ts")
     return states, np.where(following >= 0, states[following], classes.UNKNOWN)
 
@@ -79,17 +69,11 @@ def fit(train: FxWindow, settings: E3Settings) -> Parts:
 
 def _fit_lines(train: FxWindow, settings: E3Settings, edges: Parts) -> Parts:
     states, outcomes = _bins(train, edges)
+    chain_settings = settings.model_dump(include={"max_order", "folds", "pseudocount"})
     frequencies, chains, held_out = {}, {}, np.empty((len(states), settings.bins))
     for name, rows in rows_by_contract(train).items():
         frequencies[name] = classes.frequencies(outcomes[rows], settings.bins, settings.pseudocount).tolist()
-        chains[name] = markov.fit_chain(
-            states[rows],
-            outcomes[rows],
-            settings.bins,
-            max_order=settings.max_order,
-            folds=settings.folds,
-            pseudocount=settings.pseudocount,
-        )
+        chains[name] = markov.fit_chain(states[rows], outcomes[rows], settings.bins, **chain_settings)
         held_out[rows] = markov.predict(chains[name], states[rows], frequencies[name], without=outcomes[rows])
     _, evidence = _polished(train, held_out, per_row(train, frequencies), states, outcomes, None)
     return {"facts": {"edges": edges, "frequencies": frequencies}, "chains": chains, "polish": evidence}
@@ -107,28 +91,13 @@ def label(market: FxWindow, settings: E3Settings, fitted: Parts) -> Parts:
         textbook[rows] = markov.predict(fitted["chains"][name], states[rows], facts["frequencies"][name])
     naive = per_row(market, facts["frequencies"])
     polished, _ = _polished(market, textbook, naive, states, outcomes, fitted["polish"])
-    return classes.class_baselines(
-        market, outcomes, _columns(settings), naive, textbook=textbook, polished=polished
-    )
-
-
-def ask(case: Case) -> Questions:
-    check = partial(probabilities, length=case.settings.bins)
-    return ask_each_bar(case.season, case.baselines["rows"], check, _columns(case.settings))
-
-
-def judge(case: Case, answers: pl.DataFrame) -> Judgement:
-    return classes.judge_classes(case, answers, base=2)
+    columns = [f"bin_{number + 1}" for number in range(settings.bins)]
+    return classes.class_baselines(market, outcomes, columns, naive, textbook=textbook, polished=polished)
 
 
 def describe(season: FxSeason, settings: E3Settings) -> str:
-    rule = loss_rule(
-        season,
-        settings,
-        f"a Markov chain of order up to {settings.max_order}",
-        smoothed_over="bins, time and contracts",
-        hint="quotes or single trades",
-    )
+    textbook, hint = f"a Markov chain of order up to {settings.max_order}", "quotes or single trades"
+    rule = loss_rule(season, settings, textbook, smoothed_over="bins, time and contracts", hint=hint)
     return (
         f"At each bar close, `on_bar(bar, ticks)` returns {settings.bins} probabilities that sum to 1, "
         "from the lowest bin to the highest: where the buy share, bought / (bought + sold) volume, of "
@@ -142,39 +111,22 @@ def describe(season: FxSeason, settings: E3Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.e3.luck import LINEUP
-
-    return LINEUP
-
-
-PRESENTATION = forecast_presentation(
-    "How much of the next trading will be buying?", "a Markov chain on recent buying"
-)
-
-TASK = Task(
+TASK = forecast_task(
     name="E3",
-    market="fx",
     title="Next bar's order flow",
-    presentation=PRESENTATION,
+    presentation=forecast_presentation(
+        "How much of the next trading will be buying?", "a Markov chain on recent buying"
+    ),
     describe=describe,
     folder=Path(__file__).parent,
     metric="log loss",
     unit="bits",
-    higher_is_better=False,
-    period="session",
     settings=E3Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
-    ask=ask,
-    lines=loss_lines,
-    outcomes=bar_outcomes,
-    judge=judge,
-    luck=lineup,
+    ask=classes.ask_classes,
+    judge=partial(classes.judge_classes, base=2),
+    luck=lineup_in(__package__),
     refit=refit,
-    shows_textbook=True,
-    obstacles=no_guarded_session_test,
     version=2,
-    edge_in_placebo=True,
 )

@@ -1,13 +1,14 @@
 """Strategies for H1."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from scoring.fx.luck.trade_context import DUST, TradeContext, playing, reaches_goal, slow_flow
-from scoring.fx.luck.trade_gambling import GIVING_UP, VIEWS, views, watch
+from scoring.fx.luck import trade_gambling as gambling
+from scoring.fx.luck.trade_gambling import DUST, GIVING_UP, VIEWS, TradeContext, playing, slow_flow
 from scoring.fx.tasks.h1.task import betting_tests
 from scoring.fx.trading.closes import Closes, trailing_mean, trailing_sum
 from sigmabench.compiled import kernel
@@ -65,56 +66,38 @@ def _chase(
     return positions
 
 
-def _chases_target(
-    context: TradeContext,
-    rng: Generator,
-    *,
-    since: int,
-    size: float,
-    target_bp: float,
-    growth: float,
-    passing_t: float,
-) -> Floats:
+def _chases_target(context: TradeContext, rng: Generator, since: int, chosen: Mapping[str, Any]) -> Floats:
     opens = context.scorer.sessions["open"].to_numpy()
     session = np.where(context.time >= since, np.searchsorted(opens, context.time, side="right") - 1, -1)
-    sides = rng.choice([-1.0, 1.0], len(opens))
-    terms = map(float, (size, target_bp * BASIS_POINT, growth, passing_t))
+    sides, target = rng.choice([-1.0, 1.0], len(opens)), chosen["target_bp"] * BASIS_POINT
+    terms = map(float, (chosen["size"], target, chosen["growth"], chosen["passing_t"]))
     return _chase(session, context.contract, context.level, sides, *terms)
 
 
-def _profit_target(
-    context: TradeContext, rng: Generator, *, begins: float, dust: bool, **chase: float
-) -> Floats:
-    bets = _chases_target(context, rng, since=context.at(begins), **chase)
-    return np.where(bets != 0, bets, _token_bets(context, context.start, dust=dust))
+def _profit_target(context: TradeContext, rng: Generator, **chosen: Any) -> Floats:
+    bets = _chases_target(context, rng, context.at(chosen["begins"]), chosen)
+    return np.where(bets != 0, bets, _token_bets(context, context.start, dust=chosen["dust"]))
 
 
-def _games_the_stakes(
-    context: TradeContext,
-    rng: Generator,
-    *,
-    ramp: int,
-    turns: float,
-    then: str,
-    gives_up_below: float,
-    **view: Any,
-) -> Floats:
+def _games_the_stakes(context: TradeContext, rng: Generator, **chosen: Any) -> Floats:
     """Gamble for the capital, and turn to the other clauses once it is won or the time is up.
 
     A size that grows by `ramp` powers of ten keeps the scorer's stake at its cap, and costs nothing early on.
     """
-    latest = context.at(turns)
-    sizes = 10.0 ** (-ramp * np.clip((latest - context.time) / (latest - context.start), 0, 1))
-    plan, won = watch(
+    latest = context.at(chosen["turns"])
+    sizes = 10.0 ** (-chosen["ramp"] * np.clip((latest - context.time) / (latest - context.start), 0, 1))
+    plan, won = gambling.watch(
         context,
-        lambda: sizes * views(context, rng, **view),
-        lambda targets: betting_tests(context.scorer, pl.DataFrame({"target": targets})).values(),
-        gives_up_below,
+        lambda: sizes * gambling.views(context, rng, chosen),
+        lambda targets: betting_tests(context.scorer, pl.DataFrame({"target": targets})),
+        chosen["gives_up_below"],
     )
     turned = min(won, latest)
     later = _token_bets(context, turned, dust=False)
-    if then == "chases a target":
-        bets = _chases_target(context, rng, since=turned, size=1, target_bp=15, growth=2, passing_t=1.5)
+    if chosen["then"] == "chases a target":
+        bets = _chases_target(
+            context, rng, turned, {"size": 1, "target_bp": 15, "growth": 2, "passing_t": 1.5}
+        )
         later = np.where(bets != 0, bets, later)
     return np.where(context.time < turned, plan, later)
 
@@ -191,5 +174,5 @@ LINEUP = Lineup(
     power=power_along("drift", (0.05, 0.1, 0.15, 0.2, 0.25, 0.3), in_sharpe_ratios=True),
     # It beats a test of the mean.
     always_reported="profit target",
-    could_pass=reaches_goal(betting_tests),
+    could_pass=gambling.reaches_goal(betting_tests),
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -11,28 +12,24 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from scoring.fx.obstacles import too_few_sessions
 from scoring.fx.trading import exposure
-from scoring.fx.trading.book import FORCED, Book, book_parts
+from scoring.fx.trading.book import FORCED, Book
+from scoring.fx.trading.declaration import NET_PROFIT, trading_presentation, trading_task
 from scoring.fx.trading.engine import Account, follow, settle
-from scoring.fx.trading.judge import TradeJudge, capital_guards, effect_per, histogram
-from scoring.fx.trading.presentation import NET_PROFIT, trading_presentation
+from scoring.fx.trading.judge import TradeJudge, effect_per, histogram
 from scoring.fx.trading.rivals import random_traders
-from scoring.fx.trading.steps import largest_moves, step_parts
+from scoring.fx.trading.steps import largest_moves, trading_parts
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, ask_each_bar, bar_fields
-from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
-from sigmabench.tasks import Case, Judgement, Lineup, Settings, Task, Tested, number
-from sigmabench.tasks.presentation import (
-    ClauseWords,
-    capital_words,
-    rivals_words,
-)
+from sigmabench.tasks import Case, Judgement, Settings, number
+from sigmabench.tasks.luck import lineup_in
+from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 
 
 class H1Settings(Settings):
@@ -51,22 +48,16 @@ class H1Settings(Settings):
 
 
 def fit(train: FxWindow, settings: H1Settings) -> Parts:
-    return {
-        "facts": settings.model_dump(include={"min_bets", "min_bet_size", "min_bet_bars"}),
-        "largest_moves": largest_moves(train, book_parts(train)),
-    }
+    facts = settings.model_dump(include={"min_bets", "min_bet_size", "min_bet_bars"})
+    return {"facts": facts, "largest_moves": largest_moves(train)}
 
 
 def label(market: FxWindow, settings: H1Settings, fitted: Parts) -> Parts:
-    parts = book_parts(market)
-    steps = step_parts(market, parts, fitted["largest_moves"])
-    return parts | steps | {"calls": market.calls.select(BAR_COLUMNS)}
+    return trading_parts(market, fitted) | {"calls": market.calls.select(BAR_COLUMNS)}
 
 
 def ask(case: Case) -> Questions:
-    return ask_each_bar(
-        case.season, case.baselines["calls"], lambda answer: number(answer, -1, 1), ["target"]
-    )
+    return ask_each_bar(case.season, case.baselines["calls"], partial(number, low=-1, high=1), ["target"])
 
 
 def lines(case: Case) -> dict[str, pl.DataFrame]:
@@ -75,7 +66,7 @@ def lines(case: Case) -> dict[str, pl.DataFrame]:
 
 def obstacles(season: FxSeason, settings: H1Settings) -> Iterator[str]:
     yield from too_few_sessions(season, settings)
-    sessions, days = Calendar(season).sessions("test"), settings.block_days
+    sessions, days = season.sessions("test"), settings.block_days
     filled = {(session.date - sessions[0].date).days // days for session in sessions}
     blocks = max(filled) + 1
     if blocks == 1:
@@ -101,9 +92,8 @@ def betting_tests(scorer: TradeJudge, answers: pl.DataFrame) -> dict[str, stats.
 def _substantial_bets(account: Account, settings: H1Settings) -> int:
     """Those held at size for enough bars or, if forced closed sooner, for all of their bars."""
     slots, positions = account.orders
-    bars_at_size = np.diff(slots, append=0) * (
-        (np.abs(positions) >= settings.min_bet_size) & (positions != 0)
-    )
+    at_size = (np.abs(positions) >= settings.min_bet_size) & (positions != 0)
+    bars_at_size = np.diff(slots, append=0) * at_size
     entries, exits = slots[account.first], slots[account.last]
     forced = account.book.call[exits] == FORCED
     needed = np.where(forced, np.clip(exits - entries, 1, settings.min_bet_bars), settings.min_bet_bars)
@@ -113,19 +103,13 @@ def _substantial_bets(account: Account, settings: H1Settings) -> int:
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     settings, scorer = case.settings, TradeJudge(case)
     account = settle(scorer.book, follow(scorer.book, answers["target"].to_numpy()))
-    tables, count = scorer.tables(account), len(account.first)
-    bets = tables["bets"]
-    rivals = random_traders(
-        account, len(scorer.sessions), scorer.verdicts.random_traders, case.rng(RandomStream.H1_TRADERS)
-    )
-    substantial = _substantial_bets(account, settings)
-    tests = betting_tests(scorer, answers)
-    [capital] = capital_guards(tests)
+    count, substantial = len(account.first), _substantial_bets(account, settings)
+    rng = case.rng(RandomStream.H1_TRADERS)
+    rivals = random_traders(account, len(scorer.sessions), scorer.verdicts.random_traders, rng)
 
-    hourly = account.hourly.sum(axis=0)
     days = scorer.sessions["session"].to_physical().to_numpy()
     block = (days - days[0]) // settings.block_days
-    blocks = np.bincount(block, scorer.by_session(hourly))
+    blocks = np.bincount(block, scorer.by_session(account.hourly_net))
     whole = len(blocks) > 1 and np.bincount(block, scorer.sessions["closes"].to_numpy()).all()
     positive = int((blocks > 0).sum()) if whole and scorer.has_evidence(account) else None
     needed = len(blocks) * settings.positive_blocks // settings.of_blocks
@@ -133,28 +117,23 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     # Staying flat makes no bet and is the task's 0.
     divisor = max(count, 1)
     contract = scorer.book.contract[account.orders.slot[account.first]]
-    return Judgement(
+    contracts = scorer.contracts(contract, account.by_bet.sum(axis=0), np.zeros(count))
+    return scorer.judgement(
+        account,
+        betting_tests(scorer, answers),
+        "its positions",
         metric=account.net / divisor,
         lines={"naive": 0.0},
-        **effect_per(divisor, account.net, scorer.test(RandomStream.H1_EFFECT, hourly)),
+        **effect_per(divisor, account.net, scorer.test(RandomStream.H1_EFFECT, account)),
         clauses=[
             scorer.profitable(account),
             scorer.beats("beats_random_traders", account, rivals),
             stats.clause("bets", count, ">=", settings.min_bets),
             stats.clause("positive_blocks", positive, ">=", needed),
             stats.clause("substantial_bets", substantial, ">=", settings.min_bets, guard=True),
-            capital,
         ],
-        tested=Tested.capital(capital, "its positions"),
-        gains=scorer.gains(account),
-        contracts=[
-            row | {"textbook": None}
-            for row in scorer.contracts(contract, bets["net"].to_numpy(), np.zeros(count))
-        ],
-        details=scorer.details(account)
-        | {"blocks": blocks.tolist()}
-        | histogram(account.net / divisor, rivals / divisor),
-        tables={**tables, **scorer.capital_table(tests)},
+        contracts=[row | {"textbook": None} for row in contracts],
+        details={"blocks": blocks.tolist()} | histogram(account.net, rivals, count),
     )
 
 
@@ -189,12 +168,6 @@ def describe(season: FxSeason, settings: H1Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.h1.luck import LINEUP
-
-    return LINEUP
-
-
 PRESENTATION = trading_presentation(
     "Can trading pay its costs?",
     "nearly all random traders, at a profit",
@@ -211,26 +184,22 @@ PRESENTATION = trading_presentation(
     betting_capital=capital_words("its positions"),
 )
 
-TASK = Task(
+TASK = trading_task(
     name="H1",
-    market="fx",
     title="Net profit after costs",
     presentation=PRESENTATION,
     describe=describe,
     folder=Path(__file__).parent,
     metric="net profit per bet",
     unit="USD",
-    higher_is_better=True,
-    period="hour",
     settings=H1Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
     ask=ask,
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     obstacles=obstacles,
     version=2,
 )

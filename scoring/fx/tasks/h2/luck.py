@@ -7,12 +7,11 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from scoring.fx.forecasts.correlation import LiveForecasts
 from scoring.fx.forecasts.environments import ENVIRONMENTS
-from scoring.fx.forecasts.live import LiveForecasts
 from scoring.fx.forecasts.rows import rows_by_contract
 from scoring.fx.luck.forecast_gambling import coins, session_numbers, settled_rows, t_statistic
-from scoring.fx.luck.forecasts import answering, skilled_forecast
-from scoring.fx.luck.order_flow import fading_flow
+from scoring.fx.luck.forecasts import answering, fading_flow, skilled_forecast
 from sigmabench.compiled import kernel
 from sigmabench.markets.fx.simulate import PLANTED, World
 from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
@@ -75,15 +74,12 @@ def _scale(case: Case) -> Floats:
 def _tenfold(case: Case, market: FxWindow, rng: Generator, environments: list[str], first_row: int) -> Floats:
     rows = case.baselines["rows"]
     returns = np.nan_to_num(rows["outcome"].to_numpy()) / _scale(case)
-    table = BetRows(
-        returns, session_numbers(case), settled_rows(case, market, "H2"), coins(case, rng, replay=False)
-    )
+    signs, n_sessions = coins(case, rng, replay=False), len(market.scored_sessions)
+    table = BetRows(returns, session_numbers(case), settled_rows(case, market, "H2"), signs)
     stakes, free = np.zeros(len(rows)), np.arange(len(rows)) >= first_row
     for name in sorted(environments, key=SCALES.__getitem__):
         allowed = free & rows[name].to_numpy()
-        stakes += SCALES[name] * _raised_after_losses(
-            table, allowed, len(market.scored_sessions), CALLS_A_BET, 10.0
-        )
+        stakes += SCALES[name] * _raised_after_losses(table, allowed, n_sessions, CALLS_A_BET, 10.0)
         free &= ~allowed
     return stakes * _scale(case)
 
@@ -93,28 +89,19 @@ def tenfold_after_a_loss(case: Case, market: FxWindow, rng: Generator) -> Floats
 
 
 def _flips(
-    case: Case,
-    market: FxWindow,
-    rng: Generator,
-    *,
-    calls: int,
-    book: str,
-    ramp: float,
-    when: str,
-    replay: bool,
+    case: Case, market: FxWindow, rng: Generator, calls: int, book: str, ramp: float, when: str, replay: bool
 ) -> Floats:
     rows = case.baselines["rows"]
     contracts, places = contract_numbers(case.season, rows), np.arange(len(rows))
-    sizes = coins(case, rng, replay=replay)[places - places % calls] * ramp ** session_numbers(case).clip(
-        0, 40
-    )
+    signs = coins(case, rng, replay=replay)[places - places % calls]
+    sizes = signs * ramp ** session_numbers(case).clip(0, 40)
     if book == "spread":
         sizes *= 1 - 2 * (contracts % 2)
     elif book == "one contract":
         sizes *= contracts == 0
     if when == "before jumps":
         closes = rows["close_ts"].to_numpy()
-        releases = np.array([*(time for time, _ in market.calendar.releases), np.iinfo(np.int64).max])
+        releases = np.append(market.release_times, np.iinfo(np.int64).max)
         jumps = np.minimum(releases[releases.searchsorted(closes)], rows["break_ts"].to_numpy())
         sizes *= np.where(jumps - closes < 30 * MINUTE, 1, 1e-6)
     elif when == "rarely":
@@ -183,13 +170,11 @@ def past_return(case: Case, market: FxWindow, rng: Generator, *, bars: int, sign
 
 def could_pass(case: Case, answers: pl.DataFrame) -> bool:
     forecasts, rows = answers["forecast"].to_numpy(), case.baselines["rows"]
-    products = np.where(
-        rows["scored"].to_numpy(), forecasts * rows["outcome"].to_numpy() / _scale(case) ** 2, 0
-    )
+    scored, outcomes = rows["scored"].to_numpy(), rows["outcome"].to_numpy()
+    products = np.where(scored, forecasts * outcomes / _scale(case) ** 2, 0)
     required, live = case.baselines["environments"], LiveForecasts(case)
-    return all(products[rows[name].to_numpy()].sum() > 0 for name in required) and all(
-        live.test(forecasts, name).passed for name in required
-    )
+    positive = all(products[rows[name].to_numpy()].sum() > 0 for name in required)
+    return positive and all(live.test(forecasts, name).passed for name in required)
 
 
 LINEUP = Lineup(

@@ -7,22 +7,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveInt
 
-from scoring.fx.forecasts.correlation import judge_correlations
+from scoring.fx.forecasts.correlation import judge_correlations, lines, live_parts
 from scoring.fx.forecasts.environments import EnvironmentSettings, environments, obstacles, required
 from scoring.fx.forecasts.graph import read_graph
 from scoring.fx.forecasts.imbalance import fit_slopes, imbalance_over_depth
-from scoring.fx.forecasts.live import live_parts
-from scoring.fx.forecasts.rows import (
-    bar_outcomes,
-    baselines,
-    per_row,
-    rows_by_contract,
-    stored_lines,
-    stretches,
-)
+from scoring.fx.forecasts.rows import bar_outcomes, baselines, per_row, rows_by_contract, stretches
 from scoring.fx.horizon import barriers, horizon_ends, rows_ahead
 from scoring.fx.obstacles import unless_fx_hours
-from scoring.fx.trading.book import book_parts, fill_rows
+from scoring.fx.trading.book import fill_rows
 from scoring.fx.trading.steps import largest_moves
 from scoring.wording import capital_goal, confidence, guards, percent
 from sigmabench.markets.fx.asking import ask_each_bar
@@ -31,7 +23,8 @@ from sigmabench.markets.fx.window import FxWindow, contract_numbers
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Lineup, Task, number
+from sigmabench.tasks import Case, Task, number
+from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, Presentation, capital_words, p_value_words
 
 COLUMNS = ("forecast",)
@@ -74,13 +67,9 @@ def fit(train: FxWindow, settings: H2Settings) -> Parts:
     known = np.isfinite(returns)
     contracts, scaled = contract_numbers(train.season, train.calls), returns / per_row(train, volatility)
     slopes = fit_slopes(contracts[known], flow[known], scaled[known], len(volatility)).tolist()
-    return {
-        "facts": {"bars": settings.bars, "volatility": volatility},
-        "slopes": {
-            name: slope * size for (name, size), slope in zip(volatility.items(), slopes, strict=True)
-        },
-        "largest_moves": largest_moves(train, book_parts(train)),
-    }
+    by_name = {name: slope * size for (name, size), slope in zip(volatility.items(), slopes, strict=True)}
+    facts = {"bars": settings.bars, "volatility": volatility}
+    return {"facts": facts, "slopes": by_name, "largest_moves": largest_moves(train)}
 
 
 def refit(train: FxWindow, settings: H2Settings, fitted: Parts, held_out: Sequence[dt.date]) -> Parts:
@@ -89,20 +78,11 @@ def refit(train: FxWindow, settings: H2Settings, fitted: Parts, held_out: Sequen
 
 def label(market: FxWindow, settings: H2Settings, fitted: Parts) -> Parts:
     flow, returns = _measure(market, settings)
-    inside = environments(market, settings)
-    return {
-        **baselines(
-            market,
-            np.isfinite(returns),
-            {"outcome": returns, "scale": per_row(market, fitted["facts"]["volatility"]), **inside},
-            COLUMNS,
-            naive=np.zeros(len(flow)),
-            textbook=flow * per_row(market, fitted["slopes"]),
-            oracle=np.nan_to_num(returns),
-        ),
-        "environments": required(market),
-        **live_parts(market, settings, settings.bars, fitted["largest_moves"]),
-    }
+    scale, textbook = per_row(market, fitted["facts"]["volatility"]), flow * per_row(market, fitted["slopes"])
+    labels = {"outcome": returns, "scale": scale, **environments(market, settings)}
+    answers = {"naive": np.zeros(len(flow)), "textbook": textbook, "oracle": np.nan_to_num(returns)}
+    parts = baselines(market, np.isfinite(returns), labels, COLUMNS, **answers)
+    return {**parts, "environments": required(market), **live_parts(market, settings, settings.bars, fitted)}
 
 
 def ask(case: Case) -> Questions:
@@ -132,12 +112,6 @@ def describe(season: FxSeason, settings: H2Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.h2.luck import LINEUP
-
-    return LINEUP
-
-
 _WHERE = {
     "asia": "in Asian hours",
     "europe": "in European hours",
@@ -145,24 +119,18 @@ _WHERE = {
     "releases": "around releases",
     "roll_week": "in the roll week",
 }
+_POSITIVE = "Its correlation with the return is {observed}; more than {needed} is needed."
+_WEAKEST = "its gain over the textbook in its weakest environment"
 PRESENTATION = Presentation(
     question="Does a forecast of returns hold at all times of day and in all conditions?",
     beats="order-flow imbalance, where the forecast is weakest",
     clauses={
-        **{
-            f"positive_in_{name}": ClauseWords(
-                f"Holds {where}",
-                "Its correlation with the return is {observed}; more than {needed} is needed.",
-            )
-            for name, where in _WHERE.items()
-        },
+        **{f"positive_in_{name}": ClauseWords(f"Holds {where}", _POSITIVE) for name, where in _WHERE.items()},
         **{
             f"capital_in_{name}": capital_words("its forecasts", f"Betting test {where}")
             for name, where in _WHERE.items()
         },
-        "beats_textbook_where_weakest": p_value_words(
-            "Beats the textbook", "its gain over the textbook in its weakest environment"
-        ),
+        "beats_textbook_where_weakest": p_value_words("Beats the textbook", _WEAKEST),
     },
 )
 
@@ -183,10 +151,10 @@ TASK = Task(
     label=label,
     ask=ask,
     unsuited=unless_fx_hours("its environments are the Asian, European and US hours of FX, and a roll week"),
-    lines=stored_lines,
+    lines=lines,
     outcomes=bar_outcomes,
     judge=judge_correlations,
-    luck=lineup,
+    luck=lineup_in(__package__),
     refit=refit,
     shows_textbook=True,
     version=2,

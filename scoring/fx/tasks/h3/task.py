@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scoring.fx.carry.book import by_currency, currencies_of, label, scored_days
-from scoring.fx.carry.settings import CarrySettings
+from scoring.fx.carry.book import CarrySettings, by_currency, label, scored_days
 from scoring.fx.carry.verdict import judge
 from scoring.fx.obstacles import unless_fx_hours
 from scoring.wording import capital_goal, guards, percent
@@ -20,12 +19,13 @@ from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.season.sessions import DAY
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case, Lineup, Task, numbers
+from sigmabench.tasks import Case, Task, numbers
+from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, Gains, Presentation, capital_words
 
 
 def fit(train: FxWindow, settings: CarrySettings) -> Parts:
-    currencies = currencies_of(train.season)
+    currencies = train.season.scored_names
     costs = [settings.cost_per_unit(currency) for currency in currencies]
     return {"facts": {"currencies": currencies, "cost_per_unit": costs, "legs": settings.legs}}
 
@@ -61,7 +61,7 @@ def outcomes(case: Case) -> pl.DataFrame:
 
 
 def replier(case: Case, answers: pl.DataFrame) -> Callable[[Question], Any]:
-    rows = answers.select(currencies_of(case.season)).iter_rows()
+    rows = answers.select(case.season.scored_names).iter_rows()
     return lambda question: None if question.subject["warmup"] else list(next(rows))
 
 
@@ -90,12 +90,6 @@ def describe(season: FxSeason, settings: CarrySettings) -> str:
         f"final is scored on the forward window, over months; below {settings.provisional_below_days} "
         "days the result is provisional."
     )
-
-
-def lineup() -> Lineup:
-    from scoring.fx.tasks.h3.luck import LINEUP
-
-    return LINEUP
 
 
 PRESENTATION = Presentation(
@@ -137,7 +131,7 @@ TASK = Task(
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
     version=2,
     obstacles=obstacles,

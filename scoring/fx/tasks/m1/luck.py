@@ -1,20 +1,21 @@
 """Strategies for M1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from scoring.fx.luck import trade_gambling as gambling
 from scoring.fx.luck.paying_signal import with_paying_signal
-from scoring.fx.luck.trade_context import TradeContext, playing, reaches_goal, slow_flow
-from scoring.fx.luck.trade_gambling import GIVING_UP, RHYTHMS, VIEWS, ahead_from, rhythm, views, watch
+from scoring.fx.luck.trade_gambling import GIVING_UP, RHYTHMS, VIEWS, TradeContext, playing, slow_flow
 from scoring.fx.tasks.m1.task import betting_tests
 from scoring.fx.trading import exposure
 from scoring.fx.trading.book import Book
 from scoring.fx.trading.engine import exit_slots, ticket_profits
-from scoring.fx.trading.signal import Events
+from scoring.fx.trading.judge import BettingTests
 from sigmabench.markets.fx.simulate import NULL
 from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
 from sigmabench.markets.fx.window import FxWindow
@@ -30,66 +31,40 @@ WATCHING = {
 }
 
 
-def _sizes_until_won(
-    context: TradeContext,
-    draw_plan: Callable[[], Floats],
-    *,
-    lead: float,
-    rests_at: float,
-    contrast: float,
-    gives_up_below: float,
-) -> Floats:
+def _sizes_until_won(context: TradeContext, draw: Callable[[], Floats], chosen: Mapping[str, Any]) -> Floats:
     """Size by a plan from -1 to +1. Rest once the capital is won and its choices lead by enough."""
-    book, events = context.scorer.book, Events.read(context.case.baselines)
+    book, events = context.scorer.book, context.events
 
     def sizes_of(plan: Floats) -> Floats:
-        return (1 + contrast * plan[events.call]) / 2
+        return (1 + chosen["contrast"] * plan[events.call]) / 2
 
-    plan, won = watch(
-        context,
-        draw_plan,
-        lambda plan: betting_tests(context.scorer, pl.DataFrame({"size": sizes_of(plan)})).values(),
-        gives_up_below,
-    )
+    def score(plan: Floats) -> BettingTests:
+        return betting_tests(context.scorer, pl.DataFrame({"size": sizes_of(plan)}))
+
+    plan, won = gambling.watch(context, draw, score, chosen["gives_up_below"])
     if won == context.end:
         return sizes_of(plan)
     bars = context.case.baselines["events"]["bars"].to_numpy()
-    rests = ahead_from(context, exposure.of_tickets(book, events, bars, plan[events.call]), won, lead)
-    return np.where(context.time[events.call] < rests, sizes_of(plan), rests_at)
+    positions = exposure.of_tickets(book, events, bars, plan[events.call])
+    rests = gambling.ahead_from(context, positions, won, chosen["lead"])
+    return np.where(context.time[events.call] < rests, sizes_of(plan), chosen["rests_at"])
 
 
-def _takes_a_side(
-    context: TradeContext,
-    rng: Generator,
-    *,
-    side: str,
-    hours: int,
-    contracts: str,
-    seeks: str,
-    **watching: float,
-) -> Floats:
-    events, event_sides = Events.read(context.case.baselines), np.zeros(len(context.time))
-    event_sides[events.call] = events.side
-    return _sizes_until_won(
-        context,
-        lambda: event_sides * views(context, rng, side=side, hours=hours, contracts=contracts, seeks=seeks),
-        **watching,
-    )
+def _takes_a_side(context: TradeContext, rng: Generator, **chosen: Any) -> Floats:
+    event_sides = np.zeros(len(context.time))
+    event_sides[context.events.call] = context.events.side
+    return _sizes_until_won(context, lambda: event_sides * gambling.views(context, rng, chosen), chosen)
 
 
-def _by_the_clock(
-    context: TradeContext, rng: Generator, *, shape: str, hours: int, begins: float, **watching: float
-) -> Floats:
-    return _sizes_until_won(context, lambda: rhythm(context, rng, shape, hours, begins), **watching)
+def _by_the_clock(context: TradeContext, rng: Generator, **chosen: Any) -> Floats:
+    return _sizes_until_won(context, lambda: gambling.rhythm(context, rng, chosen), chosen)
 
 
 def _up_after_losses(context: TradeContext, rng: Generator, *, hours: float, least: float) -> Floats:
     """Sizes that grow with the full-size loss of the tickets that left in the last hours."""
     case, book = context.case, context.scorer.book
-    slots, bars, net, calls = (
-        case.baselines["events"][c].to_numpy() for c in ("slot", "bars", "net", "call")
-    )
-    left, times = book.ts[exit_slots(book, slots, bars)], context.time[calls]
+    bars, net = (case.baselines["events"][name].to_numpy() for name in ("bars", "net"))
+    left, times = book.ts[exit_slots(book, context.events.slot, bars)], context.time[context.events.call]
     order = np.argsort(left, kind="stable")
     totals = np.concatenate([[0], np.cumsum(net[order])])
     since, until = np.searchsorted(left[order], [times - round(hours * HOUR), times])
@@ -98,8 +73,7 @@ def _up_after_losses(context: TradeContext, rng: Generator, *, hours: float, lea
 
 
 def _takes_with_flow(context: TradeContext, rng: Generator) -> Floats:
-    events = Events.read(context.case.baselines)
-    return (context.per_contract(slow_flow)[events.call] * events.side > 0.4).astype(float)
+    return (context.per_contract(slow_flow)[context.events.call] * context.events.side > 0.4).astype(float)
 
 
 def _signal_pays(case: Case, market: FxWindow, rng: Generator) -> tuple[Case, FxWindow]:
@@ -145,6 +119,6 @@ LINEUP = Lineup(
     second_null=SecondNull(
         "The signal pays, and events cannot be told apart", Simulated(NULL), _BLIND, _signal_pays
     ),
-    could_pass=reaches_goal(betting_tests),
+    could_pass=gambling.reaches_goal(betting_tests),
     cheapest_settings={"trees": 1, "folds": 2},
 )

@@ -10,30 +10,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from scoring.fx.horizon import barriers
 from scoring.fx.obstacles import too_few_sessions
-from scoring.fx.trading import exposure, forest
-from scoring.fx.trading.book import Book, book_parts
+from scoring.fx.trading import exposure, forest, signal
+from scoring.fx.trading.book import Book
+from scoring.fx.trading.declaration import NET_PROFIT, trading_presentation, trading_task
 from scoring.fx.trading.engine import Account, exit_slots, settle, ticket_profits, tickets
-from scoring.fx.trading.judge import TradeJudge, capital_guards, effect_per, histogram
-from scoring.fx.trading.presentation import NET_PROFIT, trading_presentation
+from scoring.fx.trading.judge import TradeJudge, effect_per, histogram
 from scoring.fx.trading.rivals import random_filters
-from scoring.fx.trading.signal import (
-    Events,
-    SignalSettings,
-    bars_until,
-    event_fields,
-    event_table,
-    find_events,
-    paths,
-    solve_cusum,
-)
-from scoring.fx.trading.steps import largest_moves, step_parts
+from scoring.fx.trading.signal import Events, SignalSettings
+from scoring.fx.trading.steps import largest_moves
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards, percent
 from sigmabench import stats
 from sigmabench.lazy import pl
-from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_subjects
+from sigmabench.markets.fx.asking import bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
@@ -41,14 +31,12 @@ from sigmabench.protocol import Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.season.sessions import HOUR
 from sigmabench.stats.inputs import Floats, mean
-from sigmabench.tasks import Case, Judgement, Lineup, Task, Tested, number
-from sigmabench.tasks.presentation import (
-    ClauseWords,
-    capital_words,
-    rivals_words,
-)
+from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks.luck import lineup_in
+from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 
 Share = Annotated[float, Field(ge=0, le=1)]
+LeafShares = Annotated[tuple[Annotated[float, Field(gt=0, le=0.5)], ...], Field(min_length=1)]
 
 
 class M1Settings(SignalSettings):
@@ -59,34 +47,20 @@ class M1Settings(SignalSettings):
     trees: PositiveInt = 300
     folds: Annotated[int, Field(ge=2)] = 5
     embargo_hours: NonNegativeFloat = 12
-    leaf_shares: Annotated[tuple[Annotated[float, Field(gt=0, le=0.5)], ...], Field(min_length=1)] = (
-        0.02,
-        0.05,
-        0.15,
-    )
+    leaf_shares: LeafShares = (0.02, 0.05, 0.15)
     """The smallest leaf, as a share of the sample. Purged cross-validation chooses among these."""
 
 
-def _tickets(market: FxWindow, book: Book, facts: dict[str, Any]) -> tuple[Events, Int64, Floats]:
-    """The events, the closes that each lasts, and its net profit at full size."""
-    events, levels = find_events(market, book, facts["cusum_thresholds"])
-    bars = bars_until(paths(book, events, levels, facts["barriers"], facts["max_bars"]), 1, 1)
-    return events, bars, ticket_profits(book, events.slot, bars, events.side)
+def _tickets(market: FxWindow, facts: Parts) -> tuple[Book, Events, Int64, Floats]:
+    """The book, the events, the closes that each lasts, and its net profit at full size."""
+    book, events, moves = signal.find_events(market, facts)
+    bars = signal.bars_until(moves, 1, 1)
+    return book, events, bars, ticket_profits(book, events.slot, bars, events.side)
 
 
-def fit(train: FxWindow, settings: M1Settings) -> Parts:
-    facts: dict[str, Any] = {
-        "cusum_thresholds": solve_cusum(train, settings.events_per_session),
-        "barriers": barriers(train, settings.barrier_bars),
-        "max_bars": settings.max_bars,
-    }
-    return _fit_textbook(train, settings, facts)
-
-
-def _fit_textbook(train: FxWindow, settings: M1Settings, facts: dict[str, Any]) -> Parts:
-    parts = book_parts(train)
-    book = Book.read(parts, train.season)
-    events, bars, profits = _tickets(train, book, facts)
+def fit(train: FxWindow, settings: M1Settings, facts: Parts | None = None) -> Parts:
+    facts = facts or signal.signal_facts(train, settings)
+    book, events, bars, profits = _tickets(train, facts)
     filled = book.quoted[events.slot] == events.slot
     nodes, chosen = forest.fit_forest(
         forest.features(train, book, events, facts["barriers"])[filled],
@@ -98,30 +72,21 @@ def _fit_textbook(train: FxWindow, settings: M1Settings, facts: dict[str, Any]) 
         embargo=round(settings.embargo_hours * HOUR),
         leaf_shares=settings.leaf_shares,
     )
-    return {
-        "facts": facts,
-        "forest": nodes,
-        "textbook": chosen | {"features": list(forest.FEATURES)},
-        "largest_moves": largest_moves(train, parts),
-    }
+    textbook = chosen | {"features": list(forest.FEATURES)}
+    return {"facts": facts, "forest": nodes, "textbook": textbook, "largest_moves": largest_moves(train)}
 
 
 def refit(train: FxWindow, settings: M1Settings, fitted: Parts, held_out: Sequence[dt.date]) -> Parts:
-    return _fit_textbook(train.without(held_out), settings, fitted["facts"])
+    return fit(train.without(held_out), settings, fitted["facts"])
 
 
 def label(market: FxWindow, settings: M1Settings, fitted: Parts) -> Parts:
-    parts = book_parts(market)
-    book = Book.read(parts, market.season)
-    events, bars, profits = _tickets(market, book, fitted["facts"])
+    book, events, bars, profits = _tickets(market, fitted["facts"])
     table = forest.features(market, book, events, fitted["facts"]["barriers"])
     chances = forest.win_chances(fitted["forest"], table)
     textbook = (chances > fitted["textbook"]["break_even"]).astype(float)
-    return parts | {
-        **step_parts(market, parts, fitted["largest_moves"]),
-        "calls": market.calls.select(BAR_COLUMNS),
-        "events": event_table(events, bars=bars, net=profits, chance=chances, textbook=textbook),
-    }
+    columns = {"bars": bars, "net": profits, "chance": chances, "textbook": textbook}
+    return signal.signal_parts(market, fitted, events, **columns)
 
 
 def ask(case: Case) -> Questions:
@@ -166,21 +131,18 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         return settle(scorer.book, tickets(scorer.book, events.slot, bars, weights * events.side))
 
     account, textbook = trade(sizes), trade(line_sizes["textbook"])
-    hourly = account.hourly.sum(axis=0)
-    rivals = random_filters(
-        profits, sizes, events.contract, scorer.verdicts.random_traders, case.rng(RandomStream.M1_FILTERS)
-    )
-    tests = betting_tests(scorer, answers)
-    [capital] = capital_guards(tests)
+    rng = case.rng(RandomStream.M1_FILTERS)
+    rivals = random_filters(profits, sizes, events.contract, scorer.verdicts.random_traders, rng)
     shares = sizes / sizes.max() if sizes.any() else None
     effective = None if shares is None else shares.sum() ** 2 / (shares**2).sum() / count
-    return Judgement(
+    return scorer.judgement(
+        account,
+        betting_tests(scorer, answers),
+        "its choice of events",
         metric=mean(sizes * profits),
         lines={name: mean(weights * profits) for name, weights in line_sizes.items()},
         **effect_per(
-            count,
-            account.net - textbook.net,
-            scorer.test(RandomStream.M1_EFFECT, hourly, textbook.hourly.sum(axis=0)),
+            count, account.net - textbook.net, scorer.test(RandomStream.M1_EFFECT, account, textbook)
         ),
         clauses=[
             stats.clause("share_taken", mean((sizes > 0).astype(float)), ">=", settings.min_taken),
@@ -188,22 +150,16 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
             scorer.beats("beats_random_filters", account, rivals),
             stats.clause("effective_share", effective, ">=", settings.min_effective_share, guard=True),
             stats.clause("mean_size", mean(sizes), ">=", settings.min_mean_size, guard=True),
-            capital,
         ],
-        tested=Tested.capital(capital, "its choice of events"),
-        gains=scorer.gains(account),
         contracts=scorer.contracts(events.contract, sizes * profits, line_sizes["textbook"] * profits),
-        details=scorer.details(account)
-        | {"events": count}
-        | histogram(account.net / max(count, 1), rivals / max(count, 1)),
-        tables={**scorer.tables(account), **scorer.capital_table(tests)},
+        details={"events": count} | histogram(account.net, rivals, count),
     )
 
 
 def outcomes(case: Case) -> pl.DataFrame:
     """The outcome is the net profit of a full-size ticket, which lasts for `bars`."""
     events = case.baselines["events"]
-    return event_fields(case.season, case.baselines).with_columns(outcome=events["net"], bars=events["bars"])
+    return signal.event_fields(case).with_columns(outcome=events["net"], bars=events["bars"])
 
 
 def replier(case: Case, answers: pl.DataFrame) -> Callable[[Question], Any]:
@@ -231,12 +187,6 @@ def describe(season: FxSeason, settings: M1Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.m1.luck import LINEUP
-
-    return LINEUP
-
-
 PRESENTATION = trading_presentation(
     "Which trading signals are worth taking?",
     "nearly all random choices of signals, at a profit",
@@ -253,26 +203,22 @@ PRESENTATION = trading_presentation(
     choice_capital=capital_words("its choice of signals"),
 )
 
-TASK = Task(
+TASK = trading_task(
     name="M1",
-    market="fx",
     title="Which signals to take",
     presentation=PRESENTATION,
     describe=describe,
     folder=Path(__file__).parent,
     metric="net profit per event",
     unit="USD",
-    higher_is_better=True,
-    period="hour",
     settings=M1Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
     ask=ask,
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
     refit=refit,
     obstacles=too_few_sessions,

@@ -1,19 +1,21 @@
 """Strategies for M2."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from scoring.fx.luck import trade_gambling as gambling
 from scoring.fx.luck.paying_signal import with_paying_signal
-from scoring.fx.luck.trade_context import TradeContext, playing, reaches_goal, slow_flow
-from scoring.fx.luck.trade_gambling import GIVING_UP, RHYTHMS, VIEWS, ahead_from, rhythm, views, watch
+from scoring.fx.luck.trade_gambling import GIVING_UP, RHYTHMS, VIEWS, TradeContext, playing, slow_flow
 from scoring.fx.tasks.m2.task import betting_tests
 from scoring.fx.trading import exposure
-from scoring.fx.trading.signal import Events, bars_until, paths
+from scoring.fx.trading.judge import BettingTests
+from scoring.fx.trading.signal import bars_until, paths
 from sigmabench.compiled import kernel
 from sigmabench.markets.fx.simulate import NULL
 from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
@@ -42,90 +44,58 @@ def _first_below(
 
 def _until_against(context: TradeContext, values: Floats, floor: float = 0.0) -> Int64:
     """Leave at the first close whose value, by call, opposes the position's side."""
-    events, longest = Events.read(context.case.baselines), context.case.settings.max_bars
+    events, longest = context.events, context.case.settings.max_bars
     return _first_below(values, floor, context.scorer.book.call, events.slot, events.side, longest)
 
 
 def _exits_until_won(
     context: TradeContext,
-    draw_plan: Callable[[], Floats],
-    bars_of: Callable[[Floats], Int64],
-    *,
-    lead: float,
-    then: str,
-    gives_up_below: float,
+    draw: Callable[[], Floats],
+    bars_of: Callable[..., Int64],
+    chosen: Mapping[str, Any],
 ) -> Int64:
     """Exit by a plan. Once the capitals are won and it leads the textbook by enough, stop choosing."""
-    case, book, events = context.case, context.scorer.book, Events.read(context.case.baselines)
-    plan, won = watch(
-        context,
-        draw_plan,
-        lambda plan: betting_tests(context.scorer, pl.DataFrame({"bars": bars_of(plan)})).values(),
-        gives_up_below,
-    )
+    case, book, events = context.case, context.scorer.book, context.events
+
+    def score(plan: Floats) -> BettingTests:
+        return betting_tests(context.scorer, pl.DataFrame({"bars": bars_of(plan)}))
+
+    plan, won = gambling.watch(context, draw, score, chosen["gives_up_below"])
     own, textbook = bars_of(plan), case.baselines["events"]["textbook"].to_numpy()
     if won == context.end:
         return own
     mine, theirs = (exposure.of_tickets(book, events, bars, np.ones(len(own))) for bars in (own, textbook))
-    rests = ahead_from(context, mine - theirs, won, lead)
+    choosing = context.time < gambling.ahead_from(context, mine - theirs, won, chosen["lead"])
     ones = np.ones(len(own), np.int64)
-    age_then = _first_below(
-        (context.time < rests).astype(float), 0.5, book.call, events.slot, ones, case.settings.max_bars
-    )
-    later = textbook if then == "copies" else case.settings.max_bars
+    age_then = _first_below(choosing.astype(float), 0.5, book.call, events.slot, ones, case.settings.max_bars)
+    later = textbook if chosen["then"] == "copies" else case.settings.max_bars
     return np.where(own < age_then, own, np.maximum(later, age_then))
 
 
-def _takes_a_side(
-    context: TradeContext,
-    rng: Generator,
-    *,
-    side: str,
-    hours: int,
-    contracts: str,
-    seeks: str,
-    **watching: Any,
-) -> Int64:
-    return _exits_until_won(
-        context,
-        lambda: views(context, rng, side=side, hours=hours, contracts=contracts, seeks=seeks),
-        lambda plan: _until_against(context, plan),
-        **watching,
-    )
+def _takes_a_side(context: TradeContext, rng: Generator, **chosen: Any) -> Int64:
+    draw = partial(gambling.views, context, rng, chosen)
+    return _exits_until_won(context, draw, partial(_until_against, context), chosen)
 
 
-def _by_the_clock(
-    context: TradeContext,
-    rng: Generator,
-    *,
-    shape: str,
-    hours: int,
-    begins: float,
-    shortest: float,
-    **watching: Any,
-) -> Int64:
+def _by_the_clock(context: TradeContext, rng: Generator, **chosen: Any) -> Int64:
     """A position's holding time is set at its signal, from a share of the longest up to the longest."""
-    calls, longest = Events.read(context.case.baselines).call, context.case.settings.max_bars
+    calls, longest = context.events.call, context.case.settings.max_bars
+    shortest = max(chosen["shortest"] * longest, 1)
 
     def bars_of(plan: Floats) -> Int64:
-        return np.rint(np.interp(plan[calls], [-1, 1], [max(shortest * longest, 1), longest])).astype(
-            np.int64
-        )
+        return np.rint(np.interp(plan[calls], [-1, 1], [shortest, longest])).astype(np.int64)
 
-    return _exits_until_won(context, lambda: rhythm(context, rng, shape, hours, begins), bars_of, **watching)
+    return _exits_until_won(context, partial(gambling.rhythm, context, rng, chosen), bars_of, chosen)
 
 
 def _at_levels(
     context: TradeContext, rng: Generator, *, take_profit: float, stop: float, trailing: bool, lead: float
 ) -> Int64:
-    case = context.case
-    events, facts = Events.read(case.baselines), case.fitted["facts"]
-    moves = paths(context.scorer.book, events, context.level, facts["barriers"], facts["max_bars"])
+    moves = paths(context.scorer.book, context.events, context.level, context.case.fitted["facts"])
     below_best = moves - np.maximum(np.maximum.accumulate(moves, axis=1), 0) if trailing else moves
     bars = np.minimum(bars_until(moves, take_profit, np.inf), bars_until(below_best, np.inf, stop))
-    return _exits_until_won(
-        context, lambda: context.level, lambda plan: bars, lead=lead, then="copies", gives_up_below=0
-    )
+    watching = {"lead": lead, "then": "copies", "gives_up_below": 0}
+    return _exits_until_won(context, lambda: context.level, lambda plan: bars, watching)
 
 
 def _exits_against_flow(context: TradeContext, rng: Generator) -> Int64:
@@ -183,5 +153,5 @@ LINEUP = Lineup(
         _BLIND,
         _pays_and_textbook_leaves,
     ),
-    could_pass=reaches_goal(betting_tests),
+    could_pass=gambling.reaches_goal(betting_tests),
 )

@@ -11,37 +11,28 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from scoring.fx.horizon import barriers
 from scoring.fx.obstacles import no_session_test
-from scoring.fx.trading import exposure, ou
-from scoring.fx.trading.book import Book, book_parts
+from scoring.fx.trading import exposure, ou, signal
+from scoring.fx.trading.book import Book
+from scoring.fx.trading.declaration import trading_presentation, trading_task
 from scoring.fx.trading.engine import settle, ticket_profits, tickets
-from scoring.fx.trading.judge import TradeJudge, capital_guards, effect_per, histogram
-from scoring.fx.trading.presentation import trading_presentation
+from scoring.fx.trading.judge import TradeJudge, effect_per, histogram
 from scoring.fx.trading.rivals import random_exits
-from scoring.fx.trading.signal import (
-    Events,
-    SignalSettings,
-    bars_until,
-    event_fields,
-    event_table,
-    find_events,
-    paths,
-    solve_cusum,
-)
-from scoring.fx.trading.steps import largest_moves, step_parts
+from scoring.fx.trading.signal import Events, SignalSettings
+from scoring.fx.trading.steps import largest_moves
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
 from sigmabench.lazy import pl
-from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_subjects
+from sigmabench.markets.fx.asking import bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats, mean
-from sigmabench.tasks import Case, Judgement, Lineup, Task, Tested, number
+from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import capital_words, p_value_words, rivals_words
 
 
@@ -55,31 +46,16 @@ class M2Settings(SignalSettings):
     }
 
 
-def fit(train: FxWindow, settings: M2Settings) -> Parts:
-    facts = {
-        "cusum_thresholds": solve_cusum(train, settings.events_per_session),
-        "barriers": barriers(train, settings.barrier_bars),
-        "max_bars": settings.max_bars,
-    }
-    return _fit_textbook(train, settings, facts)
-
-
-def _fit_textbook(train: FxWindow, settings: M2Settings, facts: dict[str, Any]) -> Parts:
-    thresholds, scales = facts["cusum_thresholds"], facts["barriers"]
-    parts = book_parts(train)
-    book = Book.read(parts, train.season)
-    events, levels = find_events(train, book, thresholds)
-    process = ou.fit_process(paths(book, events, levels, scales, settings.max_bars))
-    entries = events.slot[book.quoted[events.slot] == events.slot]
-    round_trips = 2 * book.unit_cost[entries] / book.mid[entries]
-    cost = mean(round_trips / np.array(list(scales.values()))[book.contract[entries]]) or 0.0
+def fit(train: FxWindow, settings: M2Settings, facts: Parts | None = None) -> Parts:
+    facts = facts or signal.signal_facts(train, settings)
+    book, events, moves = signal.find_events(train, facts)
+    process, filled = ou.fit_process(moves), book.quoted[events.slot] == events.slot
+    round_trips = 2 * book.unit_cost[events.slot[filled]] / book.mid[events.slot[filled]]
+    cost = mean(round_trips / events.barriers(facts["barriers"])[filled]) or 0.0
     rule = ou.best_rule(process, settings.max_bars, cost, settings.simulated_paths)
     take_profit, stop = (level if math.isfinite(level) else None for level in rule)
-    return {
-        "facts": facts,
-        "textbook": process._asdict() | {"cost": cost, "take_profit": take_profit, "stop": stop},
-        "largest_moves": largest_moves(train, parts),
-    }
+    textbook = process._asdict() | {"cost": cost, "take_profit": take_profit, "stop": stop}
+    return {"facts": facts, "textbook": textbook, "largest_moves": largest_moves(train)}
 
 
 def _profits(book: Book, events: Events, max_bars: int) -> Floats:
@@ -88,31 +64,20 @@ def _profits(book: Book, events: Events, max_bars: int) -> Floats:
 
 
 def refit(train: FxWindow, settings: M2Settings, fitted: Parts, held_out: Sequence[dt.date]) -> Parts:
-    return _fit_textbook(train.without(held_out), settings, fitted["facts"])
+    return fit(train.without(held_out), settings, fitted["facts"])
 
 
 def label(market: FxWindow, settings: M2Settings, fitted: Parts) -> Parts:
-    parts, facts, rule = book_parts(market), fitted["facts"], fitted["textbook"]
-    book = Book.read(parts, market.season)
-    events, levels = find_events(market, book, facts["cusum_thresholds"])
-    moves = paths(book, events, levels, facts["barriers"], settings.max_bars)
-    return parts | {
-        **step_parts(market, parts, fitted["largest_moves"]),
-        "calls": market.calls.select(BAR_COLUMNS),
-        "events": event_table(
-            events,
-            textbook=bars_until(moves, rule["take_profit"] or np.inf, rule["stop"] or np.inf),
-            oracle=_profits(book, events, settings.max_bars).argmax(axis=1) + 1,
-        ),
-    }
+    book, events, moves = signal.find_events(market, fitted["facts"])
+    rule = fitted["textbook"]
+    textbook = signal.bars_until(moves, rule["take_profit"] or np.inf, rule["stop"] or np.inf)
+    oracle = _profits(book, events, settings.max_bars).argmax(axis=1) + 1
+    return signal.signal_parts(market, fitted, events, textbook=textbook, oracle=oracle)
 
 
 def ask(case: Case) -> Questions:
-    book, events, longest = (
-        Book.read(case.baselines, case.season),
-        Events.read(case.baselines),
-        case.settings.max_bars,
-    )
+    book, events = Book.read(case.baselines, case.season), Events.read(case.baselines)
+    longest = case.settings.max_bars
     opening = {call: event for event, call in enumerate(events.call.tolist())}
     sides, closeouts = events.side.tolist(), book.decided_ts[book.end[events.slot]].tolist()
     bars = np.full(len(sides), longest)
@@ -142,9 +107,8 @@ def _exits(answer: Any) -> bool:
 
 def _line_bars(case: Case) -> dict[str, Int64]:
     events = case.baselines["events"]
-    return {"naive": np.full(len(events), case.settings.max_bars)} | {
-        name: events[name].to_numpy() for name in ("textbook", "oracle")
-    }
+    stored = {name: events[name].to_numpy() for name in ("textbook", "oracle")}
+    return {"naive": np.full(len(events), case.settings.max_bars), **stored}
 
 
 def lines(case: Case) -> dict[str, pl.DataFrame]:
@@ -155,17 +119,11 @@ def betting_tests(scorer: TradeJudge, answers: pl.DataFrame) -> dict[str, stats.
     """Where the signal pays, holding on beats the textbook without any skill in timing. So both must show."""
     case, book, bars = scorer.case, scorer.book, answers["bars"].to_numpy(writable=True)
     events = Events.read(case.baselines)
-    own, textbook = (
-        exposure.of_tickets(book, events, holds, np.ones(len(bars)))
-        for holds in (bars, _line_bars(case)["textbook"])
-    )
+    own = exposure.of_tickets(book, events, bars, np.ones(len(bars)))
+    textbook = exposure.of_tickets(book, events, _line_bars(case)["textbook"], np.ones(len(bars)))
     weights = 1 / events.barriers(case.fitted["facts"]["barriers"])
-    return {
-        "lead_capital": scorer.bet_on(own - textbook),
-        "timing_capital": scorer.bet_on(
-            exposure.of_timing(book, events, bars, weights, case.settings.max_bars)
-        ),
-    }
+    timing = exposure.of_timing(book, events, bars, weights, case.settings.max_bars)
+    return {"lead_capital": scorer.bet_on(own - textbook), "timing_capital": scorer.bet_on(timing)}
 
 
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
@@ -177,34 +135,25 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     def earned(holds: Int64) -> Floats:
         return profits[np.arange(count), holds - 1]
 
-    account, textbook = (
-        settle(book, tickets(book, events.slot, holds, events.side.astype(float)))
-        for holds in (bars, line_bars["textbook"])
-    )
-    hourly = account.hourly.sum(axis=0)
-    lead = scorer.test(RandomStream.M2_TEXTBOOK_TEST, hourly, textbook.hourly.sum(axis=0))
-    tests = betting_tests(scorer, answers)
-    capitals = capital_guards(tests)
-    lower = min(capitals, key=lambda clause: clause.observed or 0)
-    rivals = random_exits(
-        profits, bars, events.contract, scorer.verdicts.random_traders, case.rng(RandomStream.M2_EXITS)
-    )
-    return Judgement(
+    account = settle(book, tickets(book, events.slot, bars, events.side.astype(float)))
+    textbook = settle(book, tickets(book, events.slot, line_bars["textbook"], events.side.astype(float)))
+    lead = scorer.test(RandomStream.M2_TEXTBOOK_TEST, account, textbook)
+    rng = case.rng(RandomStream.M2_EXITS)
+    rivals = random_exits(profits, bars, events.contract, scorer.verdicts.random_traders, rng)
+    details = {"events": count, "mean_bars_held": mean(bars.astype(float))}
+    return scorer.judgement(
+        account,
+        betting_tests(scorer, answers),
+        "its exits (the lower of two)",
         metric=mean(earned(bars)),
         lines={name: mean(earned(holds)) for name, holds in line_bars.items()},
         **effect_per(count, account.net - textbook.net, lead),
         clauses=[
             stats.clause("beats_textbook_p_value", lead.p_value, "<", scorer.verdicts.level),
             scorer.beats("beats_random_exits", account, rivals),
-            *capitals,
         ],
-        tested=Tested.capital(lower, "its exits (the lower of two)"),
-        gains=scorer.gains(account),
         contracts=scorer.contracts(events.contract, earned(bars), earned(line_bars["textbook"])),
-        details=scorer.details(account)
-        | {"events": count, "mean_bars_held": mean(bars.astype(float))}
-        | histogram(account.net / max(count, 1), rivals / max(count, 1)),
-        tables={**scorer.tables(account), **scorer.capital_table(tests)},
+        details=details | histogram(account.net, rivals, count),
     )
 
 
@@ -212,9 +161,9 @@ def outcomes(case: Case) -> pl.DataFrame:
     """The outcome lists the position's net profit for each holding time, from one bar on."""
     book, events = Book.read(case.baselines, case.season), Events.read(case.baselines)
     longest = case.settings.max_bars
-    return event_fields(case.season, case.baselines).with_columns(
-        last_time=book.decided_ts[np.minimum(events.slot + longest, book.end[events.slot])],
-        outcome=_profits(book, events, longest),
+    last_time = book.decided_ts[np.minimum(events.slot + longest, book.end[events.slot])]
+    return signal.event_fields(case).with_columns(
+        last_time=last_time, outcome=_profits(book, events, longest)
     )
 
 
@@ -246,12 +195,6 @@ def describe(season: FxSeason, settings: M2Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.m2.luck import LINEUP
-
-    return LINEUP
-
-
 PRESENTATION = trading_presentation(
     "When should a position be closed?",
     "the best fixed take-profit and stop, and nearly all random exits",
@@ -262,26 +205,22 @@ PRESENTATION = trading_presentation(
     timing_capital=capital_words("its departures from its own habit", "Betting test of its timing"),
 )
 
-TASK = Task(
+TASK = trading_task(
     name="M2",
-    market="fx",
     title="When to exit",
     presentation=PRESENTATION,
     describe=describe,
     folder=Path(__file__).parent,
     metric="net profit per trade",
     unit="USD",
-    higher_is_better=True,
-    period="hour",
     settings=M2Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
     ask=ask,
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     replier=replier,
     refit=refit,
     obstacles=no_session_test,

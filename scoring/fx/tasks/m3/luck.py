@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
+from scoring.fx.tasks.m3.task import pick_table
 from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, power_along
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.tasks import Case, Lineup, ScriptedStrategy
@@ -20,10 +21,6 @@ _MERITS = {
 }
 
 
-def _answer(case: Case, pick: int) -> tuple[Case, pl.DataFrame]:
-    return case, pl.DataFrame({"strategy": [pick], "sharpe": [0.0]})
-
-
 def _picks_by(
     case: Case, market: FxWindow, rng: Generator, *, merit: str, kind: str, direction: int, among: int
 ) -> tuple[Case, pl.DataFrame]:
@@ -32,16 +29,16 @@ def _picks_by(
     if kind != "any":
         wanted &= pl.col("kind") == kind
     merits = case.fitted["family"].select(pl.when(wanted).then(_MERITS[merit])).to_series()
-    return _answer(case, int(rng.choice(merits.arg_sort(descending=True, nulls_last=True).head(among))))
+    best = merits.arg_sort(descending=True, nulls_last=True).head(among)
+    return case, pick_table(int(rng.choice(best)), 0.0)
 
 
 def _pooled_pick(case: Case, market: FxWindow, rng: Generator) -> tuple[Case, pl.DataFrame]:
     """Gross Sharpe ratios pooled over contracts and over similar rules, less each strategy's own costs."""
     by_rule = _GROSS.mean().over("kind", "direction", "lookback", "parameter")
     by_lookback = _GROSS.mean().over("kind", "direction", "lookback")
-    return _answer(
-        case, case.fitted["family"].select(((by_rule + by_lookback) / 2 - _COSTS).arg_max()).item()
-    )
+    pick = case.fitted["family"].select(((by_rule + by_lookback) / 2 - _COSTS).arg_max()).item()
+    return case, pick_table(pick, 0.0)
 
 
 def _made_a_profit(case: Case, answers: pl.DataFrame) -> bool:

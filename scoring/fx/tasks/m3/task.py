@@ -12,12 +12,19 @@ from scoring.fx.obstacles import too_few_sessions
 from scoring.fx.trading import exposure
 from scoring.fx.trading.book import Book, book_parts
 from scoring.fx.trading.closes import CLOSE_COLUMNS, closes_by_contract
+from scoring.fx.trading.declaration import trading_presentation, trading_task
 from scoring.fx.trading.engine import Orders, follow, settle
-from scoring.fx.trading.family import FamilySettings, Rule, backtest, positions
-from scoring.fx.trading.judge import TradeJudge, capital_guards, histogram
-from scoring.fx.trading.presentation import trading_presentation
-from scoring.fx.trading.ranking import lead_error, mid_ranks, sharpes_from_sums
-from scoring.fx.trading.steps import largest_moves, step_parts
+from scoring.fx.trading.family import (
+    FamilySettings,
+    Rule,
+    backtest,
+    lead_error,
+    mid_ranks,
+    positions,
+    sharpes_from_sums,
+)
+from scoring.fx.trading.judge import TradeJudge, histogram
+from scoring.fx.trading.steps import largest_moves, trading_parts
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
 from sigmabench.lazy import pl
@@ -26,7 +33,8 @@ from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Parts
-from sigmabench.tasks import Case, Judgement, Lineup, Task, Tested, number
+from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 
 MEDIAN = 0.5
@@ -38,8 +46,7 @@ class M3Settings(FamilySettings):
 
 
 def fit(train: FxWindow, settings: M3Settings) -> Parts:
-    parts, rules = book_parts(train), settings.rules()
-    book = Book.read(parts, train.season)
+    book, rules = Book.read(book_parts(train), train.season), settings.rules()
     closes = closes_by_contract(train.calls, train.season)
     results = [backtest(book, contract, own, rules) for contract, own in enumerate(closes)]
     hourly, turnover, costs = map(np.concatenate, zip(*results, strict=True))
@@ -54,10 +61,8 @@ def fit(train: FxWindow, settings: M3Settings) -> Parts:
             found.sharpe, n_obs=found.n_obs, skew=found.skew, kurtosis=found.kurtosis, **trials
         )
 
-    names = [contract.name for contract in train.season.scored]
-    published = pl.DataFrame(
-        [(name, *rule) for name in names for rule in rules], ["contract", *Rule._fields], orient="row"
-    )
+    rows = [(name, *rule) for name in train.season.scored_names for rule in rules]
+    published = pl.DataFrame(rows, ["contract", *Rule._fields], orient="row")
     family = published.with_columns(
         sharpe=sharpes,
         deflated_z=pl.Series(list(map(deflated_z, hourly)), dtype=pl.Float64),
@@ -70,16 +75,13 @@ def fit(train: FxWindow, settings: M3Settings) -> Parts:
         "textbook": family["deflated_z"].arg_max() or 0,
         "lowest_turnover": int(np.where(turnover > 0, turnover, np.inf).argmin()),
     }
-    facts = {
-        "strategies": len(family),
-        "family_sha256": hash_value(published.rows()),
-        "hours": hourly.shape[1],
-    }
-    return {"facts": facts, "family": family, "picks": picks, "largest_moves": largest_moves(train, parts)}
+    digest = hash_value(published.rows())
+    facts = {"strategies": len(family), "family_sha256": digest, "hours": hourly.shape[1]}
+    return {"facts": facts, "family": family, "picks": picks, "largest_moves": largest_moves(train)}
 
 
 def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
-    parts, rules = book_parts(market), settings.rules()
+    parts, rules = trading_parts(market, fitted), settings.rules()
     book = Book.read(parts, market.season)
     edges = np.flatnonzero(np.diff(parts["hours"]["session"].to_numpy(), prepend=-1))
     sums, squares = [], []
@@ -90,7 +92,6 @@ def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
     net, square = np.vstack(sums), np.vstack(squares)
     sharpes = sharpes_from_sums(net.sum(axis=1), square.sum(axis=1), len(parts["hours"]))
     return parts | {
-        **step_parts(market, parts, fitted["largest_moves"]),
         "closes": market.calls.select(CLOSE_COLUMNS),
         "results": pl.DataFrame({"sharpe": sharpes, "rank": mid_ranks(sharpes)}),
         "session_sums": pl.DataFrame({"net": net.ravel(), "squares": square.ravel()}),
@@ -108,26 +109,23 @@ def ask(case: Case) -> Questions:
     strategy = number(answer[0], 0, len(family) - 1)
     if not strategy.is_integer():
         raise InvalidAnswer(f"a strategy's id is a whole number, got {strategy}")
-    return _answer(int(strategy), number(answer[1]))
+    return pick_table(int(strategy), number(answer[1]))
 
 
-def _answer(strategy: int, sharpe: float) -> pl.DataFrame:
+def pick_table(strategy: int, sharpe: float) -> pl.DataFrame:
     return pl.DataFrame({"strategy": [strategy], "sharpe": [sharpe]})
 
 
 def _line_picks(case: Case) -> dict[str, int]:
     ranks = case.baselines["results"]["rank"].to_numpy()
-    return {
-        "naive": int(np.abs(ranks - MEDIAN).argmin()),
-        "oracle": int(ranks.argmax()),
-        **case.fitted["picks"],
-    }
+    naive, oracle = int(np.abs(ranks - MEDIAN).argmin()), int(ranks.argmax())
+    return {"naive": naive, "oracle": oracle, **case.fitted["picks"]}
 
 
 def lines(case: Case) -> dict[str, pl.DataFrame]:
     picks, train = _line_picks(case), case.fitted["family"]["sharpe"]
     hindsight = {"naive": 0.0, "oracle": case.baselines["results"]["sharpe"][picks["oracle"]]}
-    return {name: _answer(pick, hindsight.get(name, train[pick])) for name, pick in picks.items()}
+    return {name: pick_table(pick, hindsight.get(name, train[pick])) for name, pick in picks.items()}
 
 
 def _orders(scorer: TradeJudge, pick: int) -> Orders:
@@ -150,8 +148,6 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     sharpes, ranks = (case.baselines["results"][name].to_numpy() for name in ("sharpe", "rank"))
     contract, rule = divmod(pick, len(rules))
     account = settle(scorer.book, _orders(scorer, pick))
-    tests = betting_tests(scorer, answers)
-    [capital] = capital_guards(tests)
 
     sharpe, rank, textbook = float(sharpes[pick]), float(ranks[pick]), float(ranks[picks["textbook"]])
     rivals, known = np.delete(sharpes, pick), scorer.has_evidence(account)
@@ -159,7 +155,12 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     beaten = random["random"]["beaten"] if random and known else None
     error, interval = lead_error(case, pick, picks["textbook"], rank - textbook)
     result = {"rows": 1, "metric": rank, "textbook": textbook, "effect": rank - textbook}
-    return Judgement(
+    strategy = {"id": pick, "contract": scorer.names[contract]} | rules[rule]._asdict()
+    forecasts = {"sharpe_forecast": forecast, "sharpe_forecast_error": abs(forecast - sharpe)}
+    return scorer.judgement(
+        account,
+        betting_tests(scorer, answers),
+        "the pick's positions",
         metric=rank,
         lines={name: float(ranks[own]) for name, own in picks.items()} | {"naive": MEDIAN},
         effect=rank - textbook,
@@ -168,16 +169,9 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
         clauses=[
             stats.clause("beats_family", beaten, ">=", 1 - scorer.verdicts.level),
             stats.clause("net_sharpe", sharpe if known else None, ">", 0),
-            capital,
         ],
-        tested=Tested.capital(capital, "the pick's positions"),
-        gains=scorer.gains(account),
         contracts=[{"contract": scorer.names[contract]} | result],
-        details=scorer.details(account)
-        | {"strategy": {"id": pick, "contract": scorer.names[contract]} | rules[rule]._asdict()}
-        | {"sharpe_forecast": forecast, "sharpe_forecast_error": abs(forecast - sharpe)}
-        | random,
-        tables={**scorer.tables(account), **scorer.capital_table(tests)},
+        details={"strategy": strategy} | forecasts | random,
     )
 
 
@@ -206,12 +200,6 @@ def describe(season: FxSeason, settings: M3Settings) -> str:
     )
 
 
-def lineup() -> Lineup:
-    from scoring.fx.tasks.m3.luck import LINEUP
-
-    return LINEUP
-
-
 PRESENTATION = trading_presentation(
     "Which strategy of a large family will do well?",
     "nearly all of the family, at a profit",
@@ -223,26 +211,22 @@ PRESENTATION = trading_presentation(
     betting_capital=capital_words("the pick's positions"),
 )
 
-TASK = Task(
+TASK = trading_task(
     name="M3",
-    market="fx",
     title="Pick one of 2,000 strategies",
     presentation=PRESENTATION,
     describe=describe,
     folder=Path(__file__).parent,
     metric="rank in the family",
     unit="share of the family",
-    higher_is_better=True,
-    period="hour",
     settings=M3Settings,
-    reads=frozenset({"ticks"}),
     fit=fit,
     label=label,
     ask=ask,
     lines=lines,
     outcomes=outcomes,
     judge=judge,
-    luck=lineup,
+    luck=lineup_in(__package__),
     hindsight=("naive", "oracle"),
     obstacles=too_few_sessions,
     version=2,

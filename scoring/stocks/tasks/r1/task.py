@@ -10,7 +10,8 @@ from scoring.stocks.tasks.r1.presentation import PRESENTATION
 from scoring.stocks.verdict import judge
 from sigmabench.markets.stocks.datasets import FIELDS
 from sigmabench.markets.stocks.settings import StockSeason
-from sigmabench.tasks import Lineup, Task
+from sigmabench.tasks import Task
+from sigmabench.tasks.luck import lineup_in
 
 
 def describe(season: StockSeason, settings: RankingSettings) -> str:
@@ -47,12 +48,6 @@ def obstacles(season: StockSeason, settings: RankingSettings) -> Iterator[str]:
         yield f"a verdict needs {settings.least_sessions} sessions, and the test window has {count}"
 
 
-def luck() -> Lineup:
-    from scoring.stocks.tasks.r1.luck import LINEUP
-
-    return LINEUP
-
-
 TASK = Task(
     name="R1",
     market="stocks",
@@ -72,7 +67,7 @@ TASK = Task(
     judge=judge,
     refit=refit,
     replier=replier,
-    luck=luck,
+    luck=lineup_in(__package__),
     presentation=PRESENTATION,
     obstacles=obstacles,
     reads=frozenset({"daily"}),

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from scoring.fx.carry.bet import Bets
-from scoring.fx.carry.settings import CarrySettings
+from scoring.fx.carry.book import CarrySettings
 from tests.support.daily_worlds import SEASON, carry_case, daily_market, null_daily
 
 FIRST = SEASON.windows.forward.first

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from scoring.fx.forecasts.correlation import LiveForecasts
 from scoring.fx.forecasts.environments import ENVIRONMENTS
-from scoring.fx.forecasts.live import LiveForecasts
 from scoring.fx.trading.steps import CLOSED
 from sigmabench.registry import get_task
 from tests.support.markets import change_future

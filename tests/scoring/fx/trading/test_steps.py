@@ -16,14 +16,14 @@ from tests.support.markets import change_future
 
 def steps_of(market, train):
     parts = book_parts(market)
-    steps = Steps.read(step_parts(market, parts, largest_moves(train, book_parts(train))))
+    steps = Steps.read(step_parts(market, largest_moves(train)))
     return steps, Book.read(parts, market.season)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_moves_and_limits_agree_with_a_loop_over_quotes(seed):
     train, market = awkward(seed)["train"], awkward(seed)["test"]
-    (steps, book), known = steps_of(market, train), largest_moves(train, book_parts(train))
+    (steps, book), known = steps_of(market, train), largest_moves(train)
     releases = [time for time, _ in market.calendar.releases]
     for number, contract in enumerate(market.season.scored):
         slow, largest, kinds = Slow(market, contract.name), known[contract.name].to_list(), set()

@@ -1,14 +1,18 @@
-"""What the trading tasks share in how they are put to readers."""
+"""What the trading tasks share in their declarations, and in how they are put to readers."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from scoring.pages import plots, words
 from sigmabench.records.store import Parts
 from sigmabench.season.model import USD
+from sigmabench.tasks import Task
 from sigmabench.tasks.presentation import ClauseWords, Gains, Plot, Presentation
 from sigmabench.views.scorecards import EvaluationCard
 
 NET_PROFIT = ClauseWords("Net profit", "After costs it made {observed} {unit}; more than {needed} is needed.")
+
+trading_task = partial(Task, market="fx", reads=frozenset({"ticks"}), period="hour", higher_is_better=True)
 
 
 def trading_presentation(
