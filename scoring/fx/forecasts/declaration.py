@@ -21,7 +21,7 @@ _CLAUSES = {
     "beats_textbook": p_value_words("Beats the textbook", "its gain over the textbook"),
     "broadly": ClauseWords(
         "Breadth",
-        "It is better than the textbook on {observed} of {contracts} contracts; {needed} are needed.",
+        "It is better than the textbook on {observed} of {contracts} contracts; {needed} {are} needed.",
     ),
     "despite_spells": p_value_words(
         "Beats the polished line", "its gain over the polished line, allowing for lucky spells,"

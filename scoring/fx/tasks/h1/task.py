@@ -174,12 +174,14 @@ PRESENTATION = trading_presentation(
     rivals_by="net profit per bet ({unit})",
     net_profit=NET_PROFIT,
     beats_random_traders=rivals_words("random traders with its sizes and holding times"),
-    bets=ClauseWords("Number of bets", "It made {observed} bets; {needed} are needed."),
+    bets=ClauseWords("Number of bets", "It made {observed} bets; {needed} {are} needed."),
     positive_blocks=ClauseWords(
-        "Steady profit", "It made a profit in {observed} of the window's blocks of days; {needed} are needed."
+        "Steady profit",
+        "It made a profit in {observed} of the window's blocks of days; {needed} {are} needed.",
     ),
     substantial_bets=ClauseWords(
-        "Substantial bets", "{observed} of its bets were large and long enough to count; {needed} are needed."
+        "Substantial bets",
+        "{observed} of its bets were large and long enough to count; {needed} {are} needed.",
     ),
     betting_capital=capital_words("its positions"),
 )
