@@ -75,7 +75,8 @@ def _status_output(status: dict[str, Any], *, everything: bool = False) -> Outpu
     def print_status() -> None:
         click.echo(printable(status["verdict"]))
         show_readiness(status)
-        show({name: value for name, value in status.items() if name not in _SHOWN_APART})
+        names = {"built": "artifacts_built", "evaluated": "trials_and_finals_evaluated"}
+        show({names.get(name, name): value for name, value in status.items() if name not in _SHOWN_APART})
         behind = [asset for asset in status["assets"] if everything or asset["state"] != "fresh"]
         sealed = [asset for asset in behind if "sealed until" in asset["why"] and not everything]
         fresh = sum(asset["state"] == "fresh" for asset in status["assets"])
@@ -183,11 +184,18 @@ def score(home: Path, season: str) -> dict[str, Any]:
 @season_argument
 @window_option
 @command
-def release(home: Path, season: str, window: str | None) -> dict[str, Any]:
+def release(home: Path, season: str, window: str | None) -> Output:
     """Lift the seal. Publish the head hash that it prints."""
     from pipelines.service.seasons import lifecycle as seasons
 
-    return seasons.release(stored_season(home, season, reread=True), window, Progress())
+    released = seasons.release(stored_season(home, season, reread=True), window, Progress())
+
+    def print_release() -> None:
+        show(released)
+        if released["secret"]:
+            click.echo("Publish the head, and the secret too unless another season uses it.")
+
+    return Output(released, print_release)
 
 
 group.add_command(report)
