@@ -1,5 +1,6 @@
 """The chance that driftless Brownian motion stays between two barriers, with its variance uncertain."""
 
+from functools import cache, lru_cache
 from typing import TypedDict
 
 import numpy as np
@@ -35,9 +36,19 @@ def stays_inside(v: Floats) -> Floats:
 
 def averaged(log_v: Floats, sigma: float) -> Floats:
     """`stays_inside`, averaged over a normal ln v. It is interpolated, to within 2e-5."""
-    table = stays_inside(np.exp(_LOG_VARIANCES))
-    shifted = np.interp(_LOG_VARIANCES[:, None] + sigma * _NODES, _LOG_VARIANCES, table)
-    return np.interp(log_v, _LOG_VARIANCES, (shifted * _WEIGHTS).sum(axis=1) / _WEIGHTS.sum())
+    return np.interp(log_v, _LOG_VARIANCES, _averaged_table(sigma))
+
+
+@cache
+def _table() -> Floats:
+    return stays_inside(np.exp(_LOG_VARIANCES))
+
+
+# Most steps of a fit leave sigma as it is.
+@lru_cache(maxsize=4)
+def _averaged_table(sigma: float) -> Floats:
+    shifted = np.interp(_LOG_VARIANCES[:, None] + sigma * _NODES, _LOG_VARIANCES, _table())
+    return (shifted * _WEIGHTS).sum(axis=1) / _WEIGHTS.sum()
 
 
 def neither(model: Lognormal, contracts: NDArray[np.intp], log_v: Floats, log_share: Floats) -> Floats:
