@@ -6,7 +6,7 @@ never a `PlatformFault`: faults are free, so a submission must have no way to ca
 """
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,8 +74,12 @@ def replay(
     diagnostics: bool = False,
     hidden: Sequence[Path] = (),
     must_repeat: Answered | None = None,
+    when_ready: Callable[[], object] = lambda: None,
 ) -> Replay:
-    """Ask for `diagnostics` on public data only. `hidden` is as in `Job`."""
+    """Ask for `diagnostics` on public data only. `hidden` is as in `Job`.
+
+    `when_ready` is called once the sandbox has started, and before any of the bundle runs.
+    """
     ours, theirs = socket.socketpair()
     job = Job(
         command=["python", "-P", "-m", dialogue.runner, *pinned()],
@@ -90,6 +94,7 @@ def replay(
         theirs.close()
         channel = Channel(ours)
         runtime = _await_runner(channel, running)
+        when_ready()
         lockstep = _Lockstep(channel, running.clock, limits, must_repeat)
         found, words = None, {}
         try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def replay_bundle(
     *,
     must_repeat: Answered | None = None,
     free_check: bool = False,
+    when_ready: Callable[[], object] = lambda: None,
 ) -> tuple[Replay, pl.DataFrame]:
     """The replay's outcome and the answers, which are empty where the submission failed.
 
@@ -50,6 +51,7 @@ def replay_bundle(
             diagnostics=public,
             hidden=[*hidden, *task_packages()],
             must_repeat=answered,
+            when_ready=when_ready,
         )
         return result, pl.DataFrame() if result.failure else dialogue.answers
 

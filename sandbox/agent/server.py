@@ -134,7 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.server.closing or not secrets.compare_digest(offered.encode(), platform.credential.encode()):
             raise Rejected(401, "bad_credential", "the key must be this job's, which is in the environment")
         if self.command == "POST" and (action := platform.actions.get(path.removeprefix("/agent/"))):
-            self._send(_whole(200, self._act(action, query)))
+            # The SDK waits for as long as it takes, so this reply need not wait for the job to wake.
+            self._send(_whole(200, self._act(action, query)), once_awake=False)
         elif not platform.gateway:
             raise Rejected(404, "no_model", "this job was started without a model")
         elif self.command == "GET":
@@ -181,7 +182,7 @@ class _Handler(BaseHTTPRequestHandler):
             pass
         self._send(_whole(rejection.status, rejection.body, {"x-should-retry": "false"}))
 
-    def _send(self, reply: Reply) -> None:
+    def _send(self, reply: Reply, *, once_awake: bool = True) -> None:
         status, headers = reply.head()
         self.send_response_only(status)
         for name, value in {**headers, "transfer-encoding": "chunked", "connection": "close"}.items():
@@ -189,7 +190,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for piece, complete in reply:
             # A held client may give up as it wakes. The reply then stays undelivered, and its retry is free.
-            self.server.platform.wait_until_awake()
+            if once_awake:
+                self.server.platform.wait_until_awake()
             if complete and not self._listening():
                 raise ConnectionAbortedError
             self._complete = complete

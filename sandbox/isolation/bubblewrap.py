@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from sandbox.isolation.job import SCRATCH, Mount, blanked, sandbox_user
@@ -27,7 +28,7 @@ class Bubblewrap:
         self, init: Sequence[str], mounts: Sequence[Mount], hidden: Sequence[Path], limits: Limits
     ) -> None:
         bwrap = _program("bwrap", "bubblewrap")
-        interpreter, runtime, sites, unused = _host_python()
+        interpreter, runtime, sites, unused = _host_python(*sys.path)
         self.environment = {"PATH": "/runtime/bin:/usr/bin:/bin", "PYTHONPATH": os.pathsep.join(sites)}
         mounts = [*runtime, *mounts]
         blanks = list(blanked(mounts, [*hidden, *unused]))
@@ -72,7 +73,8 @@ def _program(name: str, package: str) -> str:
     return path
 
 
-def _host_python() -> tuple[Path, list[Mount], list[str], list[Path]]:
+@lru_cache(maxsize=1)
+def _host_python(*search_path: str) -> tuple[Path, list[Mount], list[str], list[Path]]:
     """The interpreter, the mounts that it needs, its package folders inside, and folders not to show."""
     base = Path(sys.base_prefix)
     interpreter = Path(sys.executable).resolve()
@@ -88,7 +90,7 @@ def _host_python() -> tuple[Path, list[Mount], list[str], list[Path]]:
     for path in (*map(Path, _SYSTEM), *libraries, interpreter):
         if path.exists() and not shown(path):
             mounts.append(Mount(path.resolve(), str(path)))
-    used = [Path(p) for p in dict.fromkeys(sys.path) if p.endswith("-packages") and Path(p).is_dir()]
+    used = [Path(p) for p in dict.fromkeys(search_path) if p.endswith("-packages") and Path(p).is_dir()]
     sites = [str(site) if shown(site) else f"/runtime/packages-{n}" for n, site in enumerate(used)]
     installed = [site for mount in mounts for site in mount.source.glob("python3*/*-packages")]
     mounts += [Mount(site.resolve(), at) for site, at in zip(used, sites, strict=True) if at != str(site)]

@@ -132,20 +132,26 @@ def _mounts(job: Job, control: Path, hidden: list[Path], stack: ExitStack) -> li
     return mounts
 
 
-def _closed(path: Path) -> bool:
+def _closed(path: str | Path) -> bool:
     try:
-        mode = path.lstat().st_mode
+        mode = os.lstat(path).st_mode
     except FileNotFoundError:
         return False
     needed = stat.S_IROTH | (stat.S_IXOTH if stat.S_ISDIR(mode) else 0)
     return mode & needed != needed
 
 
+def _holds_closed(source: Path) -> bool:
+    for parent, folders, files in os.walk(source):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        if any(_closed(f"{parent}/{name}") for name in folders + files):
+            return True
+    return False
+
+
 def _readable(source: Path, hidden: list[Path], stack: ExitStack) -> Path:
     """`source`, or a copy where root keeps it from the sandbox's user, as a umask of 077 does."""
-    if os.geteuid() != 0:
-        return source
-    if not any(_closed(path) for path in (source, *source.rglob("*")) if "__pycache__" not in path.parts):
+    if os.geteuid() != 0 or not (_closed(source) or _holds_closed(source)):
         return source
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sigmabench-")), source.name)
     _copy_openly(source, copy, {folder.resolve() for folder in hidden})

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +32,14 @@ class ProcessorTimes(NamedTuple):
 
 
 class Meter:
+    """It is read forty times a second, beside a replay that needs the GIL, so it does without pathlib."""
+
     def __init__(self, proc: int, scratch: Sequence[int]) -> None:
-        self._proc = Path(f"/proc/self/fd/{proc}")
+        self._proc = f"/proc/self/fd/{proc}"
         self._scratch = scratch
 
     def pids(self) -> list[str]:
-        return [entry.name for entry in self._proc.iterdir() if entry.name.isdigit()]
+        return [name for name in os.listdir(self._proc) if name.isdigit()]  # noqa: PTH208
 
     def any_running(self) -> bool:
         """Whether any thread but process 1's runs or may wake. One deep in the kernel stops on return."""
@@ -57,7 +60,7 @@ class Meter:
 
     def _threads(self, pid: str) -> list[str]:
         try:
-            return [thread.name for thread in (self._proc / pid / "task").iterdir()]
+            return os.listdir(f"{self._proc}/{pid}/task")  # noqa: PTH208
         except OSError:
             return []
 
@@ -95,7 +98,8 @@ class Meter:
 
     def _text(self, path: str) -> bytes:
         try:
-            return (self._proc / path).read_bytes()
+            with FileIO(f"{self._proc}/{path}") as file:
+                return file.readall()
         except OSError:
             # The process has just ended, or has closed this file to others.
             return b""

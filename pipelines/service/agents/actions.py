@@ -16,7 +16,7 @@ from pipelines.service.agents.harnesses import ModelSettings
 from pipelines.service.agents.record import AgentJob
 from pipelines.service.agents.recorder import Recorder
 from pipelines.service.runs import trials
-from pipelines.service.runs.dry_run import replay_on_train
+from pipelines.service.runs.dry_run import kept_pack, replay_on_train
 from pipelines.service.runs.lifecycle import run_pack
 from pipelines.service.views.runs import feedback, show_trial
 from sandbox.agent.programs import Installed
@@ -24,7 +24,6 @@ from sandbox.agent.server import Action, Platform
 from sandbox.bundles import store_bundle
 from sigmabench.errors import BadInput, Refused
 from sigmabench.limits import MB
-from sigmabench.pack import load_pack
 from sigmabench.records.events import BundleRejected
 from sigmabench.settings import Settings, validated
 from sigmabench.views.runs import Trial
@@ -125,7 +124,7 @@ class Actions:
 
     def _try(self, given: _Try, archive: Path) -> dict[str, Any]:
         with self._one_at_a_time(), tempfile.TemporaryDirectory(prefix="sigmabench-") as scratch:
-            began, pack = time.time_ns(), load_pack(run_pack(self._stored_season, self._run_id))
+            began, pack = time.time_ns(), kept_pack(run_pack(self._stored_season, self._run_id))
             candidate = Path(scratch, store_bundle(archive, Path(scratch), pack.season.limits))
             card = replay_on_train(pack, self._run.task, candidate, given.sessions).report
             self._recorder.tried(candidate, given.sessions, card, began)

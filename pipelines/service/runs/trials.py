@@ -10,14 +10,13 @@ from assets.evaluation.baselines import case_steps
 from assets.markets.listing import timing
 from pipelines.queue.waiting import wait_for
 from pipelines.service.agents.record import job_terms
-from pipelines.service.runs.dry_run import check_bundle
+from pipelines.service.runs.dry_run import check_bundle, kept_pack
 from pipelines.service.runs.lifecycle import run_pack
 from pipelines.service.texts import check_idempotency_key
 from pipelines.service.views.runs import feedback, show_trial
 from sandbox.bundles import store_bundle
 from sigmabench.errors import BadInput, Refused
 from sigmabench.home import StoredSeason
-from sigmabench.pack import load_pack
 from sigmabench.records.events import AGENT, BundleRejected, FinalDeclared, TrialCharged
 from sigmabench.records.hashing import canonical
 from sigmabench.records.state import Evaluation, Run, SeasonRecord
@@ -123,7 +122,7 @@ def _refuse_other_declaration(run: Run, declared: dict[str, Any]) -> None:
 
 
 def _check(stored_season: StoredSeason, run: Run, bundle: str, by_agent: bool) -> Trial | None:
-    pack, home = load_pack(run_pack(stored_season, run.id)), stored_season.home
+    pack, home = kept_pack(run_pack(stored_season, run.id)), stored_season.home
     if not (found := check_bundle(pack, get_task(run.task), home.bundles / bundle, hidden=[home.root])):
         return None
     rejected = BundleRejected(bundle=bundle, failure=found["failure"], actor=AGENT if by_agent else None)

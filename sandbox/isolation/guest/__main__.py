@@ -3,6 +3,8 @@
 When process 1 ends, the kernel kills every other process of the sandbox. They cannot signal or trace it.
 """
 
+from __future__ import annotations
+
 import ctypes
 import json
 import os
@@ -12,10 +14,13 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
-from typing import Any, NoReturn
 
 import syscalls
+
+# Every sandbox waits for these imports, so they leave out typing and pathlib.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
 
 PR_SET_DUMPABLE = 4
 
@@ -52,7 +57,8 @@ def main(address: str, *watched: str) -> None:
     # Process 1 receives only the signals that it handles, and Python handles this one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # If the whole machine runs short of memory, the sandbox goes first.
-    Path("/proc/self/oom_score_adj").write_text("1000")
+    with open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
+        score.write("1000")
     ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
 
     host = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
