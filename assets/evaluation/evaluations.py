@@ -50,21 +50,18 @@ class Evaluations:
     window: str
 
     def answers_step(self) -> Step:
+        def prepared(variant: Variant) -> tuple[str, ...]:
+            return (*case_steps(variant, self.task, self.window), variant.name("public_pack"))
+
         def deps(variant: Variant) -> tuple[str, ...]:
             replayed = get_market(self.task.market).replayed(variant, self.task, self.window)
-            data = dict.fromkeys(key.step for key in replayed)
-            return (*case_steps(variant, self.task, self.window), variant.name("public_pack"), *data)
-
-        def needs(unit: str) -> tuple[str, ...]:
-            variant = self._variant(unit)
-            bundle = artifact_key(self._bundles, unit)
-            return (bundle, *case_steps(variant, self.task, self.window), variant.name("public_pack"))
+            return (*prepared(variant), *dict.fromkeys(key.step for key in replayed))
 
         return self._step(
             StepKind.ANSWERS,
             f"What each {self.task.name} bundle answered in the sandboxed replay of {self.window}.",
             deps=(self._bundles, *(step for variant in self.context.variants for step in deps(variant))),
-            needs=needs,
+            needs=lambda unit: (artifact_key(self._bundles, unit), *prepared(self._variant(unit))),
             code=str(self.task.version),
             make=each(self._replay),
             held=lambda _: changed_terms(self.context, self.task),

@@ -22,9 +22,9 @@ _SEAM = 30 * MINUTE
 
 def tick_steps(context: Context, variant: FxVariant) -> list[Step]:
     windows = [window for window in WINDOWS if variant.calendar.owned(window)]
-    steps = [_vendor_files(context, variant, window) for window in windows]
-    for window in windows:
-        tape = _tape(context, variant, window)
+    read = {window: _listing_and_tape(context, variant, window) for window in windows}
+    steps = [listing for listing, _ in read.values()]
+    for window, (_, tape) in read.items():
         if variant.is_placebo:
             steps.append(tape)
             tape = placebo_step(variant, window)
@@ -51,23 +51,12 @@ def _sessions(variant: FxVariant, window: str) -> list[str]:
     return [str(session.date) for session in variant.calendar.owned(window)]
 
 
-def _window_files(context: Context, variant: FxVariant, window: str) -> list[VendorFile]:
-    files = (file for day in _sessions(variant, window) for file in _files_of(context, variant, day))
-    return list({file.name: file for file in files}.values())
+def _listing_and_tape(context: Context, variant: FxVariant, window: str) -> tuple[Step, Step]:
+    @cache
+    def files() -> list[VendorFile]:
+        found = (file for day in _sessions(variant, window) for file in _files_of(context, variant, day))
+        return list({file.name: file for file in found}.values())
 
-
-def _vendor_files(context: Context, variant: FxVariant, window: str) -> Step:
-    return listing_step(
-        context,
-        variant.name(window, "vendor_files"),
-        f"The vendor's tick files that touch the {window} window, each with its SHA-256.",
-        window,
-        cache(lambda: _window_files(context, variant, window)),
-        waiting=f"no tick file for the {window} window has arrived",
-    )
-
-
-def _tape(context: Context, variant: FxVariant, window: str) -> Step:
     def make(readers: Mapping[str, Reader]) -> Iterator[Made]:
         from sigmabench.markets.fx.ingest import read_sessions
 
@@ -76,20 +65,22 @@ def _tape(context: Context, variant: FxVariant, window: str) -> Step:
             yield Made(tape_tables(tape), {"quality": quality})
             del tape
 
-    files = cache(lambda: _window_files(context, variant, window))
-    return Step(
+    description = f"The vendor's tick files that touch the {window} window, each with its SHA-256."
+    awaited = f"no tick file for the {window} window has arrived"
+    listing = listing_step(context, variant.name(window, "vendor_files"), description, window, files, awaited)
+    return listing, Step(
         name=variant.name(window, "source_tape" if variant.is_placebo else "tape"),
         description=f"Cleaned trades and valid quotes in {window}, warm-up included.",
         kind=StepKind.DATA,
         window=window,
-        deps=(variant.name(window, "vendor_files"),),
+        deps=(listing.name,),
         make=make,
         partitioned_by="session",
         units=cache(lambda: _sessions(variant, window)),
         external_inputs=lambda day: (
             variant.settings(*_TAPE_SETTINGS) | file_facts(_files_of(context, variant, day))
         ),
-        waiting=lambda _: None if files() else f"no tick file for the {window} window has arrived",
+        waiting=lambda _: None if files() else awaited,
         frozen=window == "train",
         threads=2,
         group="tape",
