@@ -23,7 +23,8 @@ from pipelines.orchestration.ui.overview import overview_asset
 from pipelines.service.agents.jobs import await_job
 from pipelines.service.calibration.tasks import in_parallel
 from scoring.calibration.results import stored
-from sigmabench.home import Home, default_home
+from sigmabench.home import Home
+from sigmabench.private import default_home
 
 
 def season_definitions(home: Home, season: str) -> dg.Definitions:

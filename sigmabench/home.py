@@ -37,10 +37,6 @@ def blinded(secret: bytes, content: str) -> str:
     return derive(secret, "blind", content).hex()
 
 
-def default_home() -> Path:
-    return Path(os.environ.get("SIGMABENCH_HOME") or "~/.sigmabench").expanduser().resolve()
-
-
 class Home:
     """`principal` has opened it. Views show what they may see, and new events name them as the actor."""
 

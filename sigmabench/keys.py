@@ -1,9 +1,11 @@
 """Secrets, and the keys and random generators derived from them."""
 
+from __future__ import annotations
+
 import hmac
 import secrets
 
-import numpy as np
+from sigmabench.lazy import np
 
 
 def new_secret() -> bytes:

@@ -6,7 +6,7 @@ A module that takes one from here postpones its annotations, and uses the librar
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["filelock", "pa", "pl", "sa", "special"]
+__all__ = ["filelock", "np", "pa", "pl", "sa", "special"]
 
 
 class _Library:
@@ -25,12 +25,14 @@ class _Library:
 
 if TYPE_CHECKING:
     import filelock
+    import numpy as np
     import polars as pl
     import pyarrow as pa
     import sqlalchemy as sa
     from scipy import special
 else:
     filelock = _Library("filelock")  # It imports asyncio.
+    np = _Library("numpy")
     pa = _Library("pyarrow")
     pl = _Library("polars")
     sa = _Library("sqlalchemy")

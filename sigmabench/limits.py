@@ -2,9 +2,10 @@
 
 from pydantic import PositiveFloat, PositiveInt
 
+from sigmabench.records.files import MB
 from sigmabench.settings import Settings
 
-MB = 2**20
+__all__ = ["MB", "Limits"]
 
 
 class Limits(Settings):

@@ -1,10 +1,14 @@
-"""Folders for one user in places that all users share."""
+"""A user's own folders: the home, and private ones in places that all users share."""
 
 import os
 import stat
 from pathlib import Path
 
 from sigmabench.errors import PlatformFault
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("SIGMABENCH_HOME") or "~/.sigmabench").expanduser().resolve()
 
 
 def private_folder(parent: Path, name: str) -> Path:

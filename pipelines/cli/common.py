@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sigmabench.errors import PlatformFault, SigmabenchError, machine_fault
+from sigmabench.private import default_home
 
 if TYPE_CHECKING:
     from sigmabench.home import Home
@@ -66,8 +67,6 @@ def command(function: Callable[..., Any]) -> Callable[..., None]:
 
 
 def _home_folder(given: Path | None) -> Path:
-    from sigmabench.home import default_home
-
     on_group = click.get_current_context().find_root().params.get("home")
     folder = (given or on_group or default_home()).expanduser().resolve()
     # Dagster's child processes find the same home through the environment.

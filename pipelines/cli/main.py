@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -72,3 +73,5 @@ def main(home: Path | None) -> None:
     # Imports leave a million objects that are never garbage. Looking through them took a fifth of a trial.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # httpx imports its own command line if it can, and rich and pygments with it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from filelock import FileLock
 from pipelines.client.http import LONG_PATIENCE, Connection, address, given
 from pipelines.progress import Progress
 from sigmabench.errors import BadInput, PlatformFault
-from sigmabench.limits import MB
+from sigmabench.records.files import MB
 from sigmabench.records.hashing import hash_file, hash_value
 
 

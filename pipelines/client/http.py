@@ -39,11 +39,14 @@ class _Passing(Exception):
 
 def connect(url: str, path: str) -> httpx.Client:
     try:
+        is_encrypted = httpx.URL(url).scheme == "https"
         return httpx.Client(
             base_url=f"{url}/{path}/",
             timeout=httpx.Timeout(60, connect=10),
             # A proxy named in the environment would take a plain request, key and all, off this machine.
-            trust_env=httpx.URL(url).scheme == "https",
+            trust_env=is_encrypted,
+            # Plain HTTP has no certificate to check, and loading the authorities' is slow.
+            verify=is_encrypted,
         )
     except httpx.InvalidURL as error:
         raise BadInput(f"{url}: {error}") from None

@@ -1,5 +1,7 @@
 """An entrant's commands against a server."""
 
+from __future__ import annotations
+
 import math
 import tarfile
 import tempfile
@@ -8,7 +10,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
 from pipelines.client.base import Claimed
@@ -18,11 +21,14 @@ from pipelines.client.idempotency import pending_key
 from pipelines.client.login import load_login, remote_folder
 from sandbox.bundles.store import store_bundle
 from sigmabench.errors import BadInput, NotFound, PlatformFault, Refused, TimedOut
-from sigmabench.limits import MB, Limits
-from sigmabench.transcripts import Transcript
-from sigmabench.views.boards import BoardRow
-from sigmabench.views.runs import RunSummary, RunView, Trial
-from sigmabench.views.scorecards import Scorecard
+from sigmabench.records.files import MB
+
+if TYPE_CHECKING:
+    from sigmabench.limits import Limits
+    from sigmabench.transcripts import Transcript
+    from sigmabench.views.boards import BoardRow
+    from sigmabench.views.runs import RunSummary, RunView, Trial
+    from sigmabench.views.scorecards import Scorecard
 
 _UNDER_WAY = ("queued", "running")
 _LONGEST_POLL_SECONDS = 3
@@ -39,17 +45,17 @@ class RemoteClient:
             raise Refused(f"the key is {self._login.entrant}'s, and cannot start a run for {entrant}")
         asked = {"season": season, "task": task, "track": track}
         with self._key(asked) as key:
-            return cast(RunView, self._server.post("runs", asked, key=key))
+            return cast("RunView", self._server.post("runs", asked, key=key))
 
     def list_runs(self, season: str | None, entrant: str | None) -> list[RunSummary]:
         runs = self._server.get("runs", season=season)
         return list(runs) if self._is_own(entrant) else []
 
     def show_run(self, run: str) -> RunView:
-        return cast(RunView, self._server.get(address("run", run)))
+        return cast("RunView", self._server.get(address("run", run)))
 
     def pause(self, run: str) -> RunView:
-        return cast(RunView, self._server.post(f"{address('run', run)}/pause"))
+        return cast("RunView", self._server.post(f"{address('run', run)}/pause"))
 
     def resume(self, run: str) -> RunView:
         self._server.post(f"{address('run', run)}/resume")
@@ -58,7 +64,7 @@ class RemoteClient:
         return self._await_trials(run, slice(None))
 
     def cancel(self, run: str) -> RunView:
-        return cast(RunView, self._server.post(f"{address('run', run)}/cancel"))
+        return cast("RunView", self._server.post(f"{address('run', run)}/cancel"))
 
     def submit(self, run: str, bundle: Path, key: str | None, seconds: float) -> Trial:
         digest, check_seconds = self._upload(run, bundle)
@@ -69,16 +75,16 @@ class RemoteClient:
             if trial["status"] in _UNDER_WAY:
                 index = trial["trial"] - 1
                 trial = self._await_trials(run, slice(index, index + 1), seconds)["trials"][index]
-        return cast(Trial, trial)
+        return cast("Trial", trial)
 
     def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> Trial | None:
         digest, seconds = self._upload(run, bundle) if bundle else (None, 60)
         asked = {"trial": trial, "bundle": digest, **claim}
         reply = self._server.post(f"{address('run', run)}/final", asked, seconds=seconds)
-        return cast(Trial, reply) if reply.get("status") == "rejected" else None
+        return cast("Trial", reply) if reply.get("status") == "rejected" else None
 
     def scorecard(self, run: str) -> Scorecard:
-        return cast(Scorecard, self._server.get(f"{address('run', run)}/scorecard"))
+        return cast("Scorecard", self._server.get(f"{address('run', run)}/scorecard"))
 
     def result_files(self, run: str) -> dict[str, bytes]:
         folder = f"{address('run', run)}/files"
@@ -114,6 +120,8 @@ class RemoteClient:
         return str(self._server.get(f"{address('run', run)}/agent/output")["output"])
 
     def agent_transcript(self, run: str) -> Transcript:
+        from sigmabench.transcripts import Transcript
+
         return Transcript.model_validate(self._server.get(f"{address('run', run)}/agent/transcript"))
 
     def agent_calls(self, run: str, number: int | None) -> Any:
@@ -135,7 +143,7 @@ class RemoteClient:
                 return dict(view)
             if not left:
                 raise TimedOut(seconds)
-            time.sleep(min(0.1 + (time.monotonic() - began) / 20, _LONGEST_POLL_SECONDS, left))
+            time.sleep(min(0.03 + (time.monotonic() - began) / 20, _LONGEST_POLL_SECONDS, left))
 
     def _await_trials(self, run: str, which: slice, seconds: float = math.inf) -> RunView:
         """The run, once those trials are done or it is paused."""
@@ -151,13 +159,13 @@ class RemoteClient:
                 f"run {run} met a platform fault.\n"
                 f"Nothing is charged for it. Go on with `sigmabench run resume {run}`."
             )
-        return cast(RunView, view)
+        return cast("RunView", view)
 
     def _upload(self, run: str, bundle: Path) -> tuple[str, float]:
         """The digest of a bundle that the server now has, and the longest that its free check can take."""
         season = address("season", self.show_run(run)["season"])
-        known = self._server.get(season)["limits"].items()
-        limits = Limits(**{name: value for name, value in known if name in Limits.model_fields})
+        # The server has validated them.
+        limits = cast("Limits", SimpleNamespace(**self._server.get(season)["limits"]))
         # Unpacked beside the key: a bundle leaves out the folder that it is unpacked in.
         with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
             digest = store_bundle(bundle, Path(scratch), limits)

@@ -1,5 +1,7 @@
 """The files of a folder, .zip or .tar.gz as one kind of entry. Nothing here writes."""
 
+from __future__ import annotations
+
 import gzip
 import lzma
 import os
@@ -10,10 +12,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from sigmabench.errors import BadInput
-from sigmabench.limits import MB, Limits
+from sigmabench.records.files import MB
+
+if TYPE_CHECKING:
+    from sigmabench.limits import Limits
 
 # What the standard library raises for a damaged, encrypted or exotic archive.
 DAMAGED = (

@@ -1,5 +1,7 @@
 """Bundles: checked, unpacked and stored by the hash of their content."""
 
+from __future__ import annotations
+
 import fcntl
 import hashlib
 import os
@@ -8,13 +10,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from sandbox.bundles.entries import DAMAGED, Entry, entries
 from sigmabench.errors import BadInput, PlatformFault
-from sigmabench.limits import MB, Limits
-from sigmabench.records.files import UNFINISHED, flush
+from sigmabench.records.files import MB, UNFINISHED, flush
 from sigmabench.records.hashing import hash_file, hash_value
+
+if TYPE_CHECKING:
+    from sigmabench.limits import Limits
 
 FORMAT = 1
 _LONGEST_NAME, _LONGEST_PATH, _DEEPEST = 255, 1024, 32

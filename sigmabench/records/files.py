@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+MB = 2**20
 UNFINISHED = ".unfinished-"
 
 
