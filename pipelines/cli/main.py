@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -71,7 +72,11 @@ def main(home: Path | None) -> None:
     Exit codes: 0 done, 1 the submission or the check failed, 2 bad input, 3 platform fault.
     """
     # Imports leave a million objects that are never garbage. Looking through them took a fifth of a trial.
-    gc.set_threshold(50_000)
+    # A quick command ends before the first look.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
+    # pydantic would read the metadata of every installed package, in search of plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # httpx imports its own command line if it can, and rich and pygments with it.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

@@ -1,11 +1,15 @@
 """What the quality checks find in the stored ticks, daily series and minute bars."""
 
 import datetime as dt
-from collections.abc import Callable, Iterator, Mapping
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from inspect import getfile
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+import sigmabench
 from assets.engine.context import Context
 from assets.engine.step import Step
 from assets.markets.fx.variant import FxVariant
@@ -16,13 +20,15 @@ from sigmabench.markets.fx.quality import ticks as quality
 from sigmabench.markets.fx.quality.daily import DAILY_CHECKS, daily_findings
 from sigmabench.markets.fx.quality.minutes import MINUTE_CHECKS, minute_findings
 from sigmabench.markets.fx.vendor import absent_files
-from sigmabench.records.hashing import hash_value
+from sigmabench.records.files import write_text
+from sigmabench.records.hashing import hash_file, hash_value
 from sigmabench.records.ids import artifact_key
 from sigmabench.records.store import Artifact
 from sigmabench.registry import get_task
 
 Data: TypeAlias = Literal["tape", "daily", "minute_bars", "vendor_files"]
 """What is checked, as in the names of the steps that make it."""
+Judge: TypeAlias = Callable[[Sequence[Artifact]], list[Finding]]
 
 CHECKS: dict[Data, Mapping[str, str]] = {
     "tape": quality.CHECKS,
@@ -68,37 +74,55 @@ def _tape(context: Context, variant: FxVariant, window: str) -> Inspection:
 
 
 def _series(
-    context: Context, variant: FxVariant, window: str, data: Data, judge: Callable[[Artifact], list[Finding]]
+    context: Context, variant: FxVariant, window: str, data: Data, steps: Sequence[str], judge: Judge
 ) -> Inspection:
-    stored = context.find(variant.name(window, data))
+    """`judge` gets the artifacts of `steps`, of which the window's own is the last."""
+    stored = context.find(steps[-1])
     title = "daily series" if data == "daily" else "minute bars"
     inspection = partial(Inspection, variant, window, data, title, optional=True)
     if stored is None or not any(part["rows"] for part in stored.manifest.files.values()):
         return inspection(arrived=False)
-    if stored.altered():
-        # Damage to the store is no fault of the vendor's data. `backfill` finds and repairs it.
-        return inspection()
-    of_files = list(map(Finding.from_dict, stored.manifest.summary.get(FOUND_IN_FILES, ())))
-    return inspection(as_of(checks_version(context), of_files + judge(stored)))
+    parts = [part for step in steps if (part := context.find(step))]
+    kept = _kept_findings(variant, parts)
+    try:
+        judged = json.loads(kept.read_bytes())
+    except (OSError, ValueError):
+        if stored.altered():
+            # Damage to the store is no fault of the vendor's data. `backfill` finds and repairs it.
+            return inspection()
+        judged = []
+        if len(parts) == len(steps) and not any(part.altered() for part in parts[:-1]):
+            judged = [finding.to_dict() for finding in judge(parts)]
+            write_text(kept, json.dumps(judged))
+    found = map(Finding.from_dict, [*stored.manifest.summary.get(FOUND_IN_FILES, ()), *judged])
+    return inspection(as_of(checks_version(context), found))
+
+
+def _kept_findings(variant: FxVariant, parts: Sequence[Artifact]) -> Path:
+    """Years of minute bars are judged only once. The file is named by all that decides its findings."""
+    checks = [
+        sigmabench.__version__,
+        *(hash_file(Path(getfile(f))) for f in (daily_findings, minute_findings)),
+    ]
+    contents = {part.manifest.key: part.manifest.content for part in parts}
+    name = hash_value([checks, variant.stored_season.settings, contents])[:32]
+    return variant.stored_season.folder / variant.name("survey") / f"findings-{name}.json"
 
 
 def _daily(context: Context, variant: FxVariant, window: str) -> Inspection:
-    def judge(_: Artifact) -> list[Finding]:
-        parts = [part for step in variant.daily_steps(window) if (part := context.find(step))]
-        if len(parts) < len(variant.daily_steps(window)) or any(part.altered() for part in parts):
-            return []
+    def judge(parts: Sequence[Artifact]) -> list[Finding]:
         needed = any("daily" in get_task(name).reads for name in variant.season.tasks)
-        return daily_findings(
-            variant.season, window, pl.concat(p["values"] for p in parts), prices_needed=needed
-        )
+        values = pl.concat(part["values"] for part in parts)
+        return daily_findings(variant.season, window, values, prices_needed=needed)
 
-    return _series(context, variant, window, "daily", judge)
+    return _series(context, variant, window, "daily", variant.daily_steps(window), judge)
 
 
 def _minute_bars(context: Context, variant: FxVariant, window: str) -> Inspection:
-    return _series(
-        context, variant, window, "minute_bars", lambda own: minute_findings(variant.season, own["bars"])
-    )
+    def judge(parts: Sequence[Artifact]) -> list[Finding]:
+        return minute_findings(variant.season, parts[0]["bars"])
+
+    return _series(context, variant, window, "minute_bars", [variant.name(window, "minute_bars")], judge)
 
 
 def _vendor_files(context: Context, variant: FxVariant, window: str) -> Inspection:
