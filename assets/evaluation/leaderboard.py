@@ -29,13 +29,25 @@ _PROGRESS = {kind.kind for kind in (EvaluationStarted, AttemptStarted, Evaluatio
 _NOT_STORED = ("track_passes", "track_attempts")
 
 
-def card_of(context: Context, run: Run, read: Callable[[ArtifactKey], Artifact] | None = None) -> Scorecard:
+def card_of(
+    context: Context,
+    run: Run,
+    read: Callable[[ArtifactKey], Artifact] | None = None,
+    *,
+    for_board: bool = False,
+) -> Scorecard:
     """A run's scorecard, from what may be disclosed. Nothing else is read."""
     season, disclosure = context.stored_season.season, context.disclosure
 
     def stored(name: str | None) -> EvaluationCard | None:
         card = disclosed_card(context, run, name, read) if name else None
-        return None if card is None else card["scorecard"]
+        if card is None:
+            return None
+        figures: EvaluationCard = card["scorecard"].copy()
+        if for_board:
+            # A board shows no Sharpe ratio, and deflating one is much of a card's cost.
+            figures.pop("sharpe", None)
+        return figures
 
     twin = world = None
     if disclosure.twin(run):
@@ -49,10 +61,6 @@ def card_of(context: Context, run: Run, read: Callable[[ArtifactKey], Artifact] 
         hidden=stored(FINAL if run.final else None),
         edge_in_placebo=lambda: get_task(run.task).edge_in_placebo,
     )
-
-
-def scorecards(context: Context) -> list[Scorecard]:
-    return [card_of(context, run) for run in context.record.runs.values()]
 
 
 def _amendments(context: Context, run: Run) -> list[AmendmentNote]:
@@ -72,7 +80,7 @@ def _amendments(context: Context, run: Run) -> list[AmendmentNote]:
 def leaderboard_step(context: Context, scorecard_steps: tuple[str, ...]) -> Step:
     def make(reader: Reader) -> Made:
         cards = [
-            card_of(context, run, lambda key: reader.get(key.step, key.unit))
+            card_of(context, run, lambda key: reader.get(key.step, key.unit), for_board=True)
             for run in context.record.runs.values()
         ]
         rows = [{k: v for k, v in row.items() if k not in _NOT_STORED} for row in leaderboard(cards)]

@@ -1,13 +1,13 @@
 """Leaderboards. For all but the organizer, the cost of a page follows its size and not the season's."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from assets.engine.context import Context
-from assets.evaluation.leaderboard import card_of, scorecards
+from assets.evaluation.leaderboard import card_of
 from scoring.board_order import column_named, ranked_by, ties_in_order
 from scoring.calibration.results import measurements
 from scoring.leaderboard import BoardEntry, entry_of, leaderboard, sealed_row
@@ -76,7 +76,8 @@ def _entry(place: BoardRow | BoardEntry) -> BoardEntry:
 
 
 def _rank(context: Context) -> Ranking:
-    cards, sealed = scorecards(context), dict[BoardEntry, None]()
+    cards = [card_of(context, run, for_board=True) for run in context.record.runs.values()]
+    sealed: dict[BoardEntry, None] = {}
     if not context.disclosure.validation_before_release():
         sealed = {entry_of(card): None for card in cards if not card["released"]}
         cards = [card for card in cards if card["released"]]
@@ -92,20 +93,24 @@ def _public_ranking(root: Path, season: str, head: str) -> Ranking:
     return _rank(Context(Home(root, NOBODY).season(season)))
 
 
-def measured_tasks(context: Context) -> dict[str, Measured]:
+def measured_tasks(context: Context, among: Collection[str] | None = None) -> dict[str, Measured]:
     """Only the tasks that were measured on the season's terms, under the rules that the task has in it."""
     stored_season, terms = context.stored_season, context.record.terms
-    rules = {name: terms.task(name).rules if terms else RULES_VERSION for name in stored_season.season.tasks}
+    tasks = {
+        name: each for name, each in stored_season.season.tasks.items() if among is None or name in among
+    }
+    season = stored_season.season.model_copy(update={"tasks": tasks})
+    rules = {name: terms.task(name).rules if terms else RULES_VERSION for name in tasks}
     return {
         name: Measured(measurement, version)
         for version in set(rules.values())
-        for name, measurement in measurements(stored_season.home.root, stored_season.season, version).items()
+        for name, measurement in measurements(stored_season.home.root, season, version).items()
         if rules[name] == version
     }
 
 
-def _with_luck(context: Context, rows: Iterable[BoardRow]) -> list[BoardRow]:
-    measured = measured_tasks(context)
+def _with_luck(context: Context, rows: Sequence[BoardRow]) -> list[BoardRow]:
+    measured = measured_tasks(context, {row["task"] for row in rows})
     return [with_luck(row, measured.get(row["task"])) for row in rows]
 
 
@@ -120,6 +125,6 @@ def _sealed_rows(stored_season: StoredSeason, entries: list[BoardEntry]) -> dict
     rows = {}
     for entry in entries:
         runs = context.record.attempts(entry.owner, entry.task)
-        attempts = [card_of(context, run) for run in runs]
+        attempts = [card_of(context, run, for_board=True) for run in runs]
         rows[entry] = sealed_row(entry, attempts, is_own=context.disclosure.run(runs[0]))
     return rows
