@@ -1,5 +1,6 @@
 """An entrant's commands against a home on this machine."""
 
+import math
 import shutil
 from pathlib import Path
 from typing import Any
@@ -64,11 +65,17 @@ class LocalClient:
         return self.show_run(run)
 
     def submit(self, run: str, bundle: Path, key: str | None, seconds: float) -> Trial:
-        from pipelines.service.runs.trials import submit, take_bundle
+        from pipelines.client.head_start import charge_with_head_start
+        from pipelines.service.runs.trials import charge, submit, take_bundle
 
         stored_season = self.home.season_of(run)
         digest = take_bundle(stored_season, bundle)
         with pending_key(self.home.root, [run, digest], key) as key:
+            # With a time limit, a worker evaluates.
+            if math.isinf(seconds):
+                trial = charge_with_head_start(self.home, lambda: charge(stored_season, run, digest, key))
+                if trial["status"] == "rejected":
+                    return trial
             return submit(stored_season, run, digest, key, seconds)
 
     def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> Trial | None:

@@ -143,7 +143,7 @@ class RemoteClient:
                 return dict(view)
             if not left:
                 raise TimedOut(seconds)
-            time.sleep(min(0.03 + (time.monotonic() - began) / 20, _LONGEST_POLL_SECONDS, left))
+            time.sleep(min(0.03 + (time.monotonic() - began) / 50, _LONGEST_POLL_SECONDS, left))
 
     def _await_trials(self, run: str, which: slice, seconds: float = math.inf) -> RunView:
         """The run, once those trials are done or it is paused."""

@@ -1,0 +1,45 @@
+"""A command's trial is checked in a fork, while the command itself loads what the evaluation will need."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+
+from pipelines.orchestration.instance import kept_instance
+from pipelines.queue.dispatcher import LEASE
+from pipelines.workers import start_worker
+from sigmabench.home import Home
+from sigmabench.views.runs import Trial
+
+_NEEDED = ("pipelines.orchestration.launch", "polars", "pyarrow.compute", "numba", "scipy.special")
+
+
+def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
+    """`charge` is safe to repeat. If the fork fails, it is repeated here, and so raises its own error."""
+    # A fork would lack polars' threads. And where another process dispatches, that one evaluates.
+    if "polars" in sys.modules or home.ledger.is_leased(LEASE):
+        return charge()
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+
+    def check() -> None:
+        start_worker(dict(os.environ))
+        with suppress(BaseException):
+            theirs.send(charge())
+
+    with theirs:
+        (fork := multiprocessing.get_context("fork").Process(target=check, daemon=True)).start()
+    # A fault in loading is left for the evaluation to meet, so that it is counted and reported.
+    with suppress(Exception):
+        for load in (*(partial(import_module, name) for name in _NEEDED), partial(kept_instance, home)):
+            if ours.poll():
+                break
+            load()
+    try:
+        trial: Trial = ours.recv()
+    except EOFError:
+        trial = charge()
+    fork.join()
+    return trial
