@@ -8,25 +8,27 @@ from sigmabench.errors import BadInput
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
+from sigmabench.remembered import remembered
 
 
-def rows_ahead(calls: pl.DataFrame, bars: int, within: str = "leg_end_ts") -> Int64:
+@remembered
+def rows_ahead(market: FxWindow, bars: int, within: str = "leg_end_ts") -> Int64:
     """For each call, the row of its contract `bars` bars on, or -1 where `within` changes first."""
     ahead = pl.int_range(pl.len()).alias("row")
     shifted = pl.col("row").shift(-bars).over("contract", within).fill_null(-1)
-    return calls.select("contract", within, ahead).select(shifted).to_series().to_numpy()
+    return market.calls.select("contract", within, ahead).select(shifted).to_series().to_numpy()
 
 
-def horizon_ends(calls: pl.DataFrame, bars: int) -> Int64:
+def horizon_ends(market: FxWindow, bars: int) -> Int64:
     """The close `bars` bars on, or the weekend, roll or window end that comes first."""
-    ahead = rows_ahead(calls, bars)
+    calls, ahead = market.calls, rows_ahead(market, bars)
     return np.where(ahead >= 0, calls["close_ts"].to_numpy()[ahead], calls["leg_end_ts"].to_numpy())
 
 
 def barriers(train: FxWindow, bars: int = 20) -> dict[str, float]:
     """Each contract's standard deviation of log mid returns over `bars` bars, from every close of train."""
     calls = train.calls
-    ahead, mids = rows_ahead(calls, bars), calls["mid"].to_numpy()
+    ahead, mids = rows_ahead(train, bars), calls["mid"].to_numpy()
     returns = np.where(ahead >= 0, np.log(mids[ahead] / mids), np.nan)
     found = {}
     for contract in train.season.scored:

@@ -11,7 +11,7 @@ from scoring.fx.obstacles import too_few_resamples
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.season.fields import Time, Zone
 from sigmabench.season.sessions import MINUTE, Session, nanoseconds
 from sigmabench.settings import Settings
@@ -32,7 +32,7 @@ class EnvironmentSettings(Settings):
 
 def environments(market: FxWindow, settings: EnvironmentSettings) -> dict[str, NDArray[np.bool_]]:
     """Which calls lie in each environment. A span includes its start and not its end."""
-    closes, contracts = market.calls["close_ts"].to_numpy(), contract_numbers(market.season, market.calls)
+    closes, contracts = market.calls["close_ts"].to_numpy(), market.call_contracts
     return _inside(market.calendar, market.sessions, closes, contracts, settings)
 
 

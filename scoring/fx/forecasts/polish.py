@@ -15,7 +15,7 @@ from scoring.fx.forecasts.learning import WILDEST, ClassModel, Evidence, Timelin
 from scoring.fx.forecasts.rows import rows_by_contract
 from scoring.fx.forecasts.smoothing import fading, over_contracts, over_time
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 
 # Each is about the rows that make one independent outcome, over a weight's prior variance of 0.1.
@@ -62,7 +62,7 @@ class Past:
 
         shared = [mean(line.resolved, line.known_counts, span * line.calls_a_session) for span in (0.1, 1)]
         own = np.empty(len(errors))
-        numbers = contract_numbers(self.market.season, self.market.calls)[line.resolved]
+        numbers = self.market.call_contracts[line.resolved]
         for number, rows in enumerate(self.own_rows):
             places = np.flatnonzero(numbers == number)
             own[rows] = mean(line.resolved[places], places.searchsorted(line.known_counts[rows]), bars)
@@ -73,7 +73,7 @@ class Past:
         ones = np.ones(len(self.known_at))
         if train is None:
             return [ones]
-        numbers = contract_numbers(self.market.season, self.market.calls)
+        numbers = self.market.call_contracts
         return [ones, ones, *(OWN_LEVEL * (numbers == number) for number in range(len(self.own_rows)))]
 
 

@@ -10,6 +10,7 @@ from sigmabench.compiled import kernel
 from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
+from sigmabench.remembered import remembered
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
 
@@ -107,6 +108,7 @@ def _measure(
     return past, future
 
 
+@remembered
 def realised(market: FxWindow, minutes: int) -> Realised:
     calls, clock, own = market.calls, TradingClock.of(market), rows_by_contract(market)
     closes, mids = calls["close_ts"].to_numpy(), calls["mid"].to_numpy().copy()

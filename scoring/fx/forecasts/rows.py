@@ -12,21 +12,23 @@ from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_fields
 from sigmabench.markets.fx.bars import read_only
 from sigmabench.markets.fx.tape import Int64, Quotes
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
+from sigmabench.remembered import remembered
 from sigmabench.season.sessions import Segment
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case, Parts
 
 
+@remembered
 def rows_by_contract(market: FxWindow) -> dict[str, Int64]:
-    numbers = contract_numbers(market.season, market.calls)
+    numbers = market.call_contracts
     return {c.name: np.flatnonzero(numbers == number) for number, c in enumerate(market.season.scored)}
 
 
 def per_row(market: FxWindow, values: Mapping[str, Any]) -> Floats:
     """A value for each contract, spread over its rows."""
     table = np.array([values[contract.name] for contract in market.season.scored], dtype=np.float64)
-    return table[contract_numbers(market.season, market.calls)]
+    return table[market.call_contracts]
 
 
 def stretches(market: FxWindow) -> Iterator[tuple[Segment, str, Quotes, Int64]]:

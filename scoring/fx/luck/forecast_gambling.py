@@ -15,6 +15,7 @@ from scoring.fx.horizon import horizon_ends
 from sigmabench.compiled import kernel
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.remembered import remembered
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
@@ -51,6 +52,7 @@ class StakingPlan(NamedTuple):
     """The total gain at which it stops for good, if its sessions look significant too."""
 
 
+@remembered
 def session_numbers(case: Case) -> Int64:
     """Each row's session, from 0 on. It is -1 in warm-up."""
     rows = case.baselines["rows"]
@@ -63,7 +65,7 @@ def settled_rows(case: Case, market: FxWindow, task: str) -> Int64:
     closes = market.calls["close_ts"].to_numpy()
     if task == "E1":
         return closes.searchsorted(closes + case.settings.minutes * MINUTE, side="right")
-    ends = horizon_ends(market.calls, 1 if task == "E3" else case.settings.bars)
+    ends = horizon_ends(market, 1 if task == "E3" else case.settings.bars)
     return closes.searchsorted(ends, side="right")
 
 

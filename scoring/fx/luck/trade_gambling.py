@@ -13,11 +13,11 @@ import polars as pl
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from scoring.fx.trading.closes import Closes, closes_by_contract, fading_mean, trailing_mean
+from scoring.fx.trading.closes import Closes, fading_mean, market_closes, trailing_mean
 from scoring.fx.trading.judge import BettingTests, TradeJudge
 from scoring.fx.trading.signal import Events
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.season.sessions import HOUR
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
@@ -48,7 +48,7 @@ class TradeContext:
     def __init__(self, case: Case, market: FxWindow) -> None:
         self.case, self.market, self.scorer = case, market, TradeJudge(case)
         self.time: Int64 = market.calls["close_ts"].to_numpy()
-        self.contract = contract_numbers(market.season, market.calls)
+        self.contract = market.call_contracts
         self.start, self.end = market.scored_sessions[0].open, market.scored_sessions[-1].close
 
     def at(self, share: float) -> int:
@@ -58,14 +58,10 @@ class TradeContext:
     def per_contract(self, series: Callable[[Closes], NDArray]) -> Floats:
         """A series of each contract's closes, laid out by call."""
         values = np.zeros(len(self.time))
-        for closes in self._closes:
+        for closes in market_closes(self.market):
             if len(closes.call):
                 values[closes.call] = series(closes)
         return values
-
-    @cached_property
-    def _closes(self) -> list[Closes]:
-        return closes_by_contract(self.market.calls, self.market.season)
 
     @cached_property
     def level(self) -> Floats:

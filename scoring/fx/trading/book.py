@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import PRICE_SCALE, FxSeason
 from sigmabench.markets.fx.tape import Int64, Quotes
-from sigmabench.markets.fx.window import FxWindow, contract_numbers, once_per_market
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts
+from sigmabench.remembered import remembered
 from sigmabench.season.sessions import HOUR, MILLISECOND, MINUTE
 from sigmabench.stats.inputs import Floats
 
@@ -78,7 +79,7 @@ def fill_rows(quotes: Quotes, decided_ts: Int64, break_ts: Int64 | int, latency_
     return np.where(rows < np.searchsorted(quotes.ts, break_ts), rows, -1)
 
 
-@once_per_market
+@remembered
 def book_parts(market: FxWindow) -> dict[str, pl.DataFrame]:
     """`slots` and `marks`, which `Book.read` takes, with the window's scored `hours` and `sessions`."""
     costs, sessions = market.season.costs, market.scored_sessions
@@ -122,7 +123,7 @@ def book_parts(market: FxWindow) -> dict[str, pl.DataFrame]:
 def _moments(market: FxWindow) -> tuple[Int64, Int64, Int64]:
     """Contract, call and time of every slot."""
     calls = market.calls
-    closes, contract = calls["close_ts"].to_numpy(), contract_numbers(market.season, calls)
+    closes, contract = calls["close_ts"].to_numpy(), market.call_contracts
     closeouts = calls["leg_end_ts"].to_numpy() - market.season.costs.closeout_minutes * MINUTE
     call = np.flatnonzero(~calls["warmup"].to_numpy() & (closes < closeouts))
     call = call[np.argsort(contract[call].astype(np.int8), kind="stable")]

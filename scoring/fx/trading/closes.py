@@ -10,7 +10,8 @@ from sigmabench.compiled import kernel
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import contract_numbers
+from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.remembered import remembered
 from sigmabench.stats.inputs import Floats
 
 # What `closes_by_contract` reads.
@@ -31,6 +32,11 @@ def closes_by_contract(calls: pl.DataFrame, season: FxSeason) -> list[Closes]:
     flow = (bought - sold) / np.where(volume > 0, volume, 1)
     rows = (np.flatnonzero(contract == number) for number in range(len(season.scored)))
     return [Closes(own, _levels(mid[own], expiry[own]), flow[own]) for own in rows]
+
+
+@remembered
+def market_closes(market: FxWindow) -> list[Closes]:
+    return closes_by_contract(market.calls, market.season)
 
 
 def _levels(mids: Floats, expiries: Int64) -> Floats:

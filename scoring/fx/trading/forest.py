@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring.fx.trading.book import Book
-from scoring.fx.trading.closes import closes_by_contract, trailing_mean, trailing_sum
+from scoring.fx.trading.closes import market_closes, trailing_mean, trailing_sum
 from scoring.fx.trading.signal import Events
 from sigmabench import stats
 from sigmabench.compiled import kernel
@@ -40,7 +40,7 @@ def features(
     times = calls["close_ts"].to_numpy()
     own = np.zeros((len(events.call), 2 * len(_LOOKBACKS) + 3))
     dollar = np.zeros((len(events.call), 2))
-    for number, closes in enumerate(closes_by_contract(calls, market.season)):
+    for number, closes in enumerate(market_closes(market)):
         if not len(closes.call):
             continue
         moves = np.diff(closes.level, prepend=0) / scale[number]

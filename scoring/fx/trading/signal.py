@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from scoring.fx import horizon
 from scoring.fx.trading.book import FORCED, Book, book_parts
-from scoring.fx.trading.closes import closes_by_contract
+from scoring.fx.trading.closes import market_closes
 from scoring.fx.trading.steps import trading_parts
 from sigmabench.compiled import kernel
 from sigmabench.errors import BadInput
@@ -77,7 +77,7 @@ def _solve_cusum(train: FxWindow, events_per_session: float) -> dict[str, float]
     """Each contract's threshold, for the wanted number of events in an average session with bars."""
     season, sessions = train.season, train.calls["session"].to_numpy()
     thresholds = {}
-    for name, closes in zip(season.scored_names, closes_by_contract(train.calls, season), strict=True):
+    for name, closes in zip(season.scored_names, market_closes(train), strict=True):
         wanted = events_per_session * len(np.unique(sessions[closes.call]))
         if not wanted or np.count_nonzero(cusum(closes.level, 0.0)) < wanted:
             raise BadInput(
@@ -98,7 +98,7 @@ def find_events(market: FxWindow, facts: Parts) -> tuple[Book, Events, Floats]:
     """The window's book, the events at closes where trading is allowed, filled or not, and their `paths`."""
     season, thresholds = market.season, facts["cusum_thresholds"]
     sides, levels = np.zeros(len(market.calls), np.int64), np.zeros(len(market.calls))
-    for name, closes in zip(season.scored_names, closes_by_contract(market.calls, season), strict=True):
+    for name, closes in zip(season.scored_names, market_closes(market), strict=True):
         sides[closes.call], levels[closes.call] = cusum(closes.level, thresholds[name]), closes.level
     book = Book.read(book_parts(market), season)
     slots = np.flatnonzero(book.call != FORCED)

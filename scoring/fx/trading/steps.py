@@ -15,8 +15,9 @@ from scoring.fx.trading.book import FORCED, book_parts
 from sigmabench.compiled import kernel
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow, once_per_market
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts
+from sigmabench.remembered import remembered
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
 
@@ -101,7 +102,7 @@ def _kinds(market: FxWindow, starts: Int64) -> Int64:
     return np.select([at_break, at_release], [Kind.BREAK, Kind.RELEASE], Kind.ORDINARY)
 
 
-@once_per_market
+@remembered
 def _cut(market: FxWindow) -> tuple[Int64, Int64, Floats]:
     """The steps' starts, and `Steps.slot` and `Steps.move`."""
     parts = book_parts(market)

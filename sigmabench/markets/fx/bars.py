@@ -6,6 +6,7 @@ import datetime as dt
 import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,9 +74,14 @@ def cut_bars(trades: Trades, contract: Contract, threshold: float) -> NDArray:
     ts, price, size, side = map(read_only, columns)
     # Room for a bar a trade. Pages that are never written cost nothing.
     bars = np.empty((len(ts), 5), volume_type(size))
-    # Dividing the threshold, rounding up, is exact and keeps sums of whole sizes far from overflow.
-    scaled = bars.dtype.type(math.ceil(Fraction(str(threshold)) * PRICE_SCALE / contract.size))
+    scaled = bars.dtype.type(_scaled(threshold, contract.size))
     return bars[: _cut(ts, price, size, side, scaled, bars)].copy()
+
+
+@lru_cache
+def _scaled(threshold: float, contract_size: int) -> int:
+    """Dividing the threshold, rounding up, is exact and keeps sums of whole sizes far from overflow."""
+    return math.ceil(Fraction(str(threshold)) * PRICE_SCALE / contract_size)
 
 
 def read_only(column: NDArray) -> NDArray:
@@ -93,12 +99,12 @@ def _by_segment(trades: Trades, session: Session) -> list[Trades]:
 def _bar_columns(ticks: ContractTape, trades: Trades, contract: Contract, threshold: float) -> list[NDArray]:
     ends, *sums, complete = cut_bars(trades, contract, threshold).T
     ends = ends.astype(np.int64)
-    counts = np.diff(ends, prepend=0)
+    starts = np.concatenate([[0], ends])[:-1]
     closes = trades.ts[ends - 1]
     quote = ticks.quotes.prevailing(closes)
     book = np.zeros((2, len(ends)), np.int64)
     book[:, quote >= 0] = ticks.quotes.bid[quote[quote >= 0]], ticks.quotes.ask[quote[quote >= 0]]
-    return [trades.ts[ends - counts], closes, counts, *sums, *book, complete.astype(bool)]
+    return [trades.ts[starts], closes, ends - starts, *sums, *book, complete.astype(bool)]
 
 
 def session_bars(

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from sigmabench.errors import BadInput
+from sigmabench.remembered import remembered
 from sigmabench.season import WINDOWS
 from sigmabench.season.sessions import DAY, Segment, Session, nanoseconds
 
@@ -27,12 +28,14 @@ class Calendar:
         self.season = season
         self._holidays = {holiday.date: holiday for holiday in season.calendar.holidays}
         self._roll_dates: dict[tuple[int, int, int], dt.date] = {}
+        self._fronts: dict[tuple[int, dt.date], tuple[int, int]] = {}
         self._spans = _known_spans(season.calendar.model_dump_json())
 
     def is_session(self, day: dt.date) -> bool:
         holiday = self._holidays.get(day)
         return self._in_trading_week(day) and (holiday is None or holiday.trades_for == "itself")
 
+    @remembered
     def session(self, day: dt.date) -> Session:
         days = [day]
         while not self.is_session(earlier := days[-1] - DAY):
@@ -95,7 +98,9 @@ class Calendar:
         """Year and month of the front contract on a trade date. `NO_EXPIRY` in a season without rolls."""
         if not self.season.rolls.months:
             return NO_EXPIRY
-        return next(month for month in self._months_from(day) if day < self.roll_date(contract, *month))
+        if (key := (contract.expiry_days, day)) not in self._fronts:
+            self._fronts[key] = next(m for m in self._months_from(day) if day < self.roll_date(contract, *m))
+        return self._fronts[key]
 
     def in_roll_week(self, contract: "Contract", day: dt.date) -> bool:
         monday = day - day.weekday() * DAY

@@ -5,8 +5,8 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, wraps
-from typing import Any, Self, TypeVar
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,6 @@ from sigmabench.markets.fx.settings import PRICE_SCALE, FxSeason
 from sigmabench.markets.fx.tape import Int64, SessionTape
 from sigmabench.markets.window import WindowData
 from sigmabench.season.sessions import Session
-
-T = TypeVar("T")
 
 
 def _no_daily_values() -> pl.DataFrame:
@@ -54,10 +52,6 @@ class FxWindow(WindowData):
     def without(self, sessions: Iterable[dt.date]) -> Self:
         """For a fit that must not see these sessions. The others close up, as they do over a holiday."""
         return replace(self, left_out=frozenset(sessions))
-
-    @cached_property
-    def _worked_out(self) -> dict[Callable[..., Any], Any]:
-        return {}
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -132,17 +126,10 @@ class FxWindow(WindowData):
             expiry=(fronts @ (100, 1))[contracts, segment],
         )
 
-
-def once_per_market(function: Callable[[FxWindow], T]) -> Callable[[FxWindow], T]:
-    """For work that several tasks repeat."""
-
-    @wraps(function)
-    def remembering(market: FxWindow) -> T:
-        if function not in market._worked_out:
-            market._worked_out[function] = function(market)
-        return market._worked_out[function]
-
-    return remembering
+    @cached_property
+    def call_contracts(self) -> Int64:
+        """Each call's place in `season.scored`."""
+        return contract_numbers(self.season, self.calls)
 
 
 def contract_numbers(season: FxSeason, rows: pl.DataFrame) -> Int64:

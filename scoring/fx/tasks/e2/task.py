@@ -23,7 +23,7 @@ from scoring.fx.forecasts.touches import NEITHER, touches
 from scoring.fx.horizon import barriers, horizon_ends
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks.luck import lineup_in
@@ -40,7 +40,7 @@ class E2Settings(HarSettings):
 
 
 def _outcomes(market: FxWindow, settings: E2Settings, facts: Parts) -> Int64:
-    return touches(market, horizon_ends(market.calls, settings.bars), per_row(market, facts["barriers"]))
+    return touches(market, horizon_ends(market, settings.bars), per_row(market, facts["barriers"]))
 
 
 def _log_variance(market: FxWindow, measured: Realised, settings: E2Settings, facts: Parts) -> Floats:
@@ -66,10 +66,10 @@ def _chances_of_neither(
 ) -> tuple[Floats, Floats, Evidence]:
     """The textbook's, the polished line's, and what that has learnt by the end."""
     log_v, log_share = _log_variance(market, measured, settings, facts)
-    contracts = contract_numbers(market.season, market.calls)
+    contracts = market.call_contracts
     textbook = brownian.neither(facts["lognormal"], contracts, log_v, log_share)
     polished, evidence = polish_barrier(
-        Past(market, horizon_ends(market.calls, settings.bars), outcomes != classes.UNKNOWN),
+        Past(market, horizon_ends(market, settings.bars), outcomes != classes.UNKNOWN),
         neither=textbook.clip(settings.probability_floor, 1 - settings.probability_floor),
         naive=per_row(market, facts["frequencies"])[:, NEITHER],
         stayed=outcomes == NEITHER,
@@ -95,7 +95,7 @@ def fit(train: FxWindow, settings: E2Settings, by_contract: Parts | None = None)
         )
     known = outcomes != classes.UNKNOWN
     log_v, log_share = _log_variance(train, measured, settings, facts)[:, known]
-    contracts = contract_numbers(train.season, train.calls)[known]
+    contracts = train.call_contracts[known]
     stayed = outcomes[known] == NEITHER
     facts["lognormal"] = brownian.fit_lognormal(contracts, log_v, log_share, stayed, settings.bars)
     *_, evidence = _chances_of_neither(train, measured, settings, facts, outcomes, None)

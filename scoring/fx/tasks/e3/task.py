@@ -45,14 +45,14 @@ def _bins(market: FxWindow, edges: Parts) -> tuple[Int64, Int64]:
     shares = _shares(market)
     edges_below = (shares[:, None] > per_row(market, edges)).sum(axis=1)
     states = np.where(np.isnan(shares), classes.UNKNOWN, edges_below)
-    following = rows_ahead(market.calls, 1, within="break_ts")
+    following = rows_ahead(market, 1, "break_ts")
     return states, np.where(following >= 0, states[following], classes.UNKNOWN)
 
 
 def _polished(
     market: FxWindow, textbook: Floats, naive: Floats, states: Int64, outcomes: Int64, train: Evidence | None
 ) -> tuple[Floats, Evidence]:
-    past = Past(market, horizon_ends(market.calls, 1), outcomes != classes.UNKNOWN)
+    past = Past(market, horizon_ends(market, 1), outcomes != classes.UNKNOWN)
     return polish_bins(past, textbook=textbook, naive=naive, states=states, outcomes=outcomes, train=train)
 
 

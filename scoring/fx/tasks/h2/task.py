@@ -19,7 +19,7 @@ from scoring.fx.trading.steps import largest_moves
 from scoring.wording import capital_goal, confidence, guards, percent
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
-from sigmabench.markets.fx.window import FxWindow, contract_numbers
+from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Questions
 from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
@@ -39,7 +39,7 @@ class H2Settings(EnvironmentSettings):
 def _measure(market: FxWindow, settings: H2Settings) -> tuple[Floats, Floats]:
     """Each call's order-flow imbalance over depth, and its forward return (NaN without a fill quote)."""
     calls = market.calls
-    closes, ends = calls["close_ts"].to_numpy(), horizon_ends(calls, settings.bars)
+    closes, ends = calls["close_ts"].to_numpy(), horizon_ends(market, settings.bars)
     flow, entries = np.zeros(len(calls)), np.full(len(calls), np.nan)
     last_mids: dict[str, list[tuple[int, float]]] = {c.name: [(0, np.nan)] for c in market.season.scored}
     for segment, name, quotes, rows in stretches(market):
@@ -50,7 +50,7 @@ def _measure(market: FxWindow, settings: H2Settings) -> tuple[Floats, Floats]:
             entries[rows] = np.where(filled, quotes.mids(fills), np.nan)
             last_mids[name].append((segment.close, quotes.mids(slice(-1, None))[0]))
 
-    ahead = rows_ahead(calls, settings.bars)
+    ahead = rows_ahead(market, settings.bars)
     exits = calls["mid"].to_numpy()[ahead]
     for name, rows in rows_by_contract(market).items():
         cut = rows[ahead[rows] < 0]
@@ -65,7 +65,7 @@ def fit(train: FxWindow, settings: H2Settings) -> Parts:
     volatility = barriers(train, settings.bars)
     flow, returns = _measure(train, settings)
     known = np.isfinite(returns)
-    contracts, scaled = contract_numbers(train.season, train.calls), returns / per_row(train, volatility)
+    contracts, scaled = train.call_contracts, returns / per_row(train, volatility)
     slopes = fit_slopes(contracts[known], flow[known], scaled[known], len(volatility)).tolist()
     by_name = {name: slope * size for (name, size), slope in zip(volatility.items(), slopes, strict=True)}
     facts = {"bars": settings.bars, "volatility": volatility}

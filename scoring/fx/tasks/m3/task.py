@@ -11,7 +11,7 @@ from pydantic import Field
 from scoring.fx.obstacles import too_few_sessions
 from scoring.fx.trading import exposure
 from scoring.fx.trading.book import Book, book_parts
-from scoring.fx.trading.closes import CLOSE_COLUMNS, closes_by_contract
+from scoring.fx.trading.closes import CLOSE_COLUMNS, Closes, closes_by_contract, market_closes
 from scoring.fx.trading.declaration import trading_presentation, trading_task
 from scoring.fx.trading.engine import Orders, follow, settle
 from scoring.fx.trading.family import (
@@ -33,6 +33,7 @@ from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Parts
+from sigmabench.remembered import remembered
 from sigmabench.tasks import Case, Judgement, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
@@ -47,7 +48,7 @@ class M3Settings(FamilySettings):
 
 def fit(train: FxWindow, settings: M3Settings) -> Parts:
     book, rules = Book.read(book_parts(train), train.season), settings.rules()
-    closes = closes_by_contract(train.calls, train.season)
+    closes = market_closes(train)
     results = [backtest(book, contract, own, rules) for contract, own in enumerate(closes)]
     hourly, turnover, costs = map(np.concatenate, zip(*results, strict=True))
     sharpes = np.array([stats.sharpe_ratio(row) or 0.0 for row in hourly])
@@ -85,7 +86,7 @@ def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
     book = Book.read(parts, market.season)
     edges = np.flatnonzero(np.diff(parts["hours"]["session"].to_numpy(), prepend=-1))
     sums, squares = [], []
-    for contract, closes in enumerate(closes_by_contract(market.calls, market.season)):
+    for contract, closes in enumerate(market_closes(market)):
         hourly = backtest(book, contract, closes, rules)[0]
         sums.append(np.add.reduceat(hourly, edges, axis=1))
         squares.append(np.add.reduceat(hourly * hourly, edges, axis=1))
@@ -128,10 +129,15 @@ def lines(case: Case) -> dict[str, pl.DataFrame]:
     return {name: pick_table(pick, hindsight.get(name, train[pick])) for name, pick in picks.items()}
 
 
+@remembered
+def _closes(case: Case) -> list[Closes]:
+    return closes_by_contract(case.baselines["closes"], case.season)
+
+
 def _orders(scorer: TradeJudge, pick: int) -> Orders:
     case, rules = scorer.case, scorer.case.settings.rules()
     contract, rule = divmod(pick, len(rules))
-    closes = closes_by_contract(case.baselines["closes"], case.season)[contract]
+    closes = _closes(case)[contract]
     targets = np.zeros(len(case.baselines["closes"]))
     targets[closes.call] = positions(closes, [rules[rule]])[0]
     return follow(scorer.book, targets)
