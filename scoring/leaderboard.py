@@ -93,10 +93,8 @@ def _counts_alone(runs: Sequence[Scorecard], attempts: Sequence[Scorecard]) -> B
     latest = runs[-1]
     # Any of the entrant's attempts can change what the row says.
     amendments = {each["number"]: each for card in attempts for each in card["amendments"]}
-    row = cast(
-        BoardRow,
-        dict.fromkeys(name for name in BoardRow.__annotations__ if name not in BoardRow.__optional_keys__),
-    )
+    always = [name for name in BoardRow.__annotations__ if name not in BoardRow.__optional_keys__]
+    row = cast(BoardRow, dict.fromkeys(always))
     row |= {
         "task": latest["task"],
         "track": latest["track"],

@@ -108,9 +108,8 @@ def _deflated(card: EvaluationCard, trials: int, sharpes: list[float]) -> Evalua
 
 def lacks_only_evidence(card: EvaluationCard) -> bool:
     """Whether it failed no clause that could be measured."""
-    return {clause["reason"] for clause in card.get("clauses", ()) if not clause["passed"]} == {
-        MISSING_EVIDENCE
-    }
+    reasons = {clause["reason"] for clause in card.get("clauses", ()) if not clause["passed"]}
+    return reasons == {MISSING_EVIDENCE}
 
 
 def _replication(validation: EvaluationCard, hidden: EvaluationCard) -> Replication:

@@ -87,9 +87,8 @@ def machine_fault(error: BaseException | None) -> str | None:
             cause = _SQLITE_FAULTS.get("_".join(getattr(error, "sqlite_errorname", "").split("_")[:2]), "")
         if cause:
             # A file's own name can tell whether a sealed final failed.
-            where = (
-                f"{Path(name).parent}: " if isinstance(name := getattr(error, "filename", None), str) else ""
-            )
+            name = getattr(error, "filename", None)
+            where = f"{Path(name).parent}: " if isinstance(name, str) else ""
             return f"{where}{cause}. Mend that and repeat the command; nothing that was stored is lost."
         error = error.__cause__ or error.__context__
     return None

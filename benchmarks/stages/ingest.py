@@ -9,7 +9,7 @@ from benchmarks.environments import named, run_peer
 from benchmarks.inputs import Inputs
 from benchmarks.table import Comparison, Figure, OverFloor
 from benchmarks.timing import Timing, median_round, once, timed
-from sigmabench.markets.fx.readers.adapters import open_file
+from sigmabench.markets.fx.readers.scan import open_file
 from sigmabench.markets.fx.vendor import VendorFile
 from sigmabench.records.store import Store
 

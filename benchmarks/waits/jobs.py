@@ -13,7 +13,7 @@ from benchmarks.timing import Timing
 from benchmarks.waits.installation import SEASON, Installation
 from benchmarks.waits.table import Row, alternating
 from benchmarks.waits.trials import trivial_bundle
-from sigmabench.markets.fx.readers.adapters import open_file
+from sigmabench.markets.fx.readers.scan import open_file
 from sigmabench.markets.fx.vendor import survey
 from sigmabench.season.file import load_season
 

@@ -1,6 +1,7 @@
 """A whole calibration: power, the search for the luckiest entrants, and their rates on fresh worlds."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from scoring.calibration.batches import Experiment, WorldBatch, play_batch
 from scoring.calibration.plan import Null, Plan
 from scoring.calibration.rates import against_limit, rates
 from scoring.calibration.results import Measurement, PassRate, Witness, calibration_store, keep
-from scoring.calibration.search import ROUNDS, Entrant, Search, round_worlds
+from scoring.calibration.search import ROUNDS, Entrant, Search
 from scoring.calibration.terms import code_version, terms_of
 from scoring.calibration.worlds import Worlds
 from sigmabench.keys import generator
@@ -67,14 +68,12 @@ def calibrate(home_root: Path, plan: Plan, run_jobs: JobMap = in_turn) -> list[M
     fresh = {plan.fresh(null, _finalists(null, search)): search for null, search in searches}
     experimenter.play("Fresh null worlds", list(fresh))
 
-    rows = [
-        row for experiment, search in fresh.items() for row in _luck(experimenter, plan, experiment, search)
-    ]
+    rows = [row for each, search in fresh.items() for row in _luck(experimenter, plan, each, search)]
     rows += [row for experiment in planted for row in _power(experimenter, experiment)]
     found = []
     for task in tasks:
         read = [
-            a.manifest for e, artifacts in experimenter.played.items() if e.task == task for a in artifacts
+            a.manifest for each, stored in experimenter.played.items() if each.task == task for a in stored
         ]
         measurement = Measurement(
             task=task,
@@ -100,10 +99,9 @@ def _search(experimenter: Experimenter, plan: Plan, nulls: Sequence[Null]) -> li
         experiments = {}
         for null, search in searches:
             worlds = Worlds(null.kind, f"search {number}", plan.seed)
-            count = round_worlds(this, plan.search_worlds(null.series))
-            experiments[Experiment(null.task, null.series, worlds, count, tuple(search.entrants(this)))] = (
-                search
-            )
+            count = math.ceil(this.share * plan.search_worlds(null.series))
+            entrants = tuple(search.entrants(this))
+            experiments[Experiment(null.task, null.series, worlds, count, entrants)] = search
         experimenter.play(f"Search, round {number} of {len(ROUNDS)}", list(experiments))
         for experiment, search in experiments.items():
             for entrant in experiment.entrants:
@@ -113,9 +111,8 @@ def _search(experimenter: Experimenter, plan: Plan, nulls: Sequence[Null]) -> li
 
 
 def _finalists(null: Null, search: Search) -> tuple[Entrant, ...]:
-    watched = [
-        Entrant.best_guess(s) for s in null.strategies if s.name == get_task(null.task).lineup.always_reported
-    ]
+    always_reported = get_task(null.task).lineup.always_reported
+    watched = [Entrant.best_guess(s) for s in null.strategies if s.name == always_reported]
     return tuple(dict.fromkeys(search.leaders(1) + watched))
 
 

@@ -24,10 +24,8 @@ def calibration_figure(found: Sequence[Measurement], kind: Kind) -> Figure:
     if kind == "power":
         found = [measurement for measurement in found if measurement.curve]
     columns = min(COLUMNS, len(found))
-    lines, (draw, height) = (
-        math.ceil(len(found) / columns),
-        (_power, 3.1) if kind == "power" else (_luck, 2.0),
-    )
+    lines = math.ceil(len(found) / columns)
+    draw, height = (_power, 3.1) if kind == "power" else (_luck, 2.0)
     figure = Figure((max(4.2 * columns, 6.5), height * lines + 0.8), layout="constrained")
     for number, measurement in enumerate(found, 1):
         axes = figure.add_subplot(lines, columns, number)

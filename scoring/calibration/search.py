@@ -1,7 +1,6 @@
 """The search for a task's luckiest entrant: many play a few worlds, and the leaders and their kin play on."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -92,7 +91,3 @@ class Search:
 
     def _one_of(self, values: Sequence[Choice]) -> Choice:
         return values[int(self._rng.integers(len(values)))]
-
-
-def round_worlds(this: Round, total: int) -> int:
-    return math.ceil(this.share * total)

@@ -22,10 +22,7 @@ def code_version(task: str) -> str:
 
 def reduced(season: Season, tasks: Sequence[str]) -> Season:
     """The season with its terms alone, for these tasks, with their defaults filled in."""
-    settings = {
-        task: get_task(task).settings.model_validate(season.tasks[task]).model_dump(mode="json")
-        for task in tasks
-    }
+    settings = {task: get_task(task).settings_in(season).model_dump(mode="json") for task in tasks}
     terms = season.model_dump(mode="json", exclude=_NO_TERMS)
     return type(season).model_validate(terms | {"name": "calibration", "tasks": settings})
 

@@ -1,26 +1,32 @@
 """What the pages of a season and of its tasks show. They are the same for every reader."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import median_low
+from statistics import NormalDist, median_low
 from typing import NamedTuple
 
 import polars as pl
 
 from scoring.leaderboard import leaderboard, passes_rank_first
 from scoring.luck import NOT_MEASURED, Measured, passes_against_luck, with_luck
-from scoring.pages import reach, words
+from scoring.pages import words
 from scoring.pages.ties import MOST_ENTRANTS, Ties, find_ties
 from sigmabench.keys import generator
 from sigmabench.season import Season
+from sigmabench.season.sessions import Session
 from sigmabench.tasks import Task
 from sigmabench.views.boards import BoardRow
 from sigmabench.views.scorecards import Scorecard, TestedQuantity
 
 _OUTLIER = 3
 _TIES_STREAM = "confidence set"
+POWER = 0.8
+# A yearly Sharpe ratio that a fund would be proud of.
+GOOD_SHARPE = 2
+_NORMAL = NormalDist()
 
 
 class SealedEntrant(NamedTuple):
@@ -124,12 +130,29 @@ class TrackBoard:
         )
 
 
+class Reach(NamedTuple):
+    """What a window can tell from luck in any task, by a one-sided test of independent normal returns."""
+
+    smallest_found: float
+    """The yearly Sharpe ratio that passes with a chance of `POWER`."""
+    good_passes: float
+    """The chance that `GOOD_SHARPE` passes."""
+
+
+def reach(sessions: Sequence[Session], level: float, sessions_a_year: int) -> Reach:
+    """Over T years, a Sharpe ratio S gives a t-value of about S √T."""
+    root_years = math.sqrt(len(sessions) / sessions_a_year)
+    critical = _NORMAL.inv_cdf(1 - level)
+    smallest_found = (critical + _NORMAL.inv_cdf(POWER)) / root_years
+    return Reach(smallest_found, _NORMAL.cdf(GOOD_SHARPE * root_years - critical))
+
+
 class Window(NamedTuple):
     name: str
     span: object
     sessions: int
     sealed: bool
-    reach: reach.Reach
+    reach: Reach
 
 
 @dataclass(frozen=True)
@@ -141,8 +164,8 @@ class SeasonPage:
     digest: str | None
     head: str | None
 
-    power = reach.POWER
-    good_sharpe = reach.GOOD_SHARPE
+    power = POWER
+    good_sharpe = GOOD_SHARPE
 
     @property
     def windows(self) -> list[Window]:
@@ -150,7 +173,7 @@ class SeasonPage:
         for name, span in season.windows.spans.items():
             if name != "forward" or any(page.task.final_window == name for page in self.tasks):
                 sessions = season.sessions(name)
-                found = reach.reach(sessions, season.verdicts.level, season.sessions_a_year)
+                found = reach(sessions, season.verdicts.level, season.sessions_a_year)
                 windows.append(Window(name, span, len(sessions), self.is_sealed(name), found))
         return windows
 

@@ -13,19 +13,8 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.season import Season
 
 _FILTERS = (
-    *(
-        "number",
-        "signed",
-        "percent",
-        "interval",
-        "threshold",
-        "relation",
-        "needs",
-        "rate",
-        "counted",
-        "in_words",
-    ),
-    *("measure", "label", "capitalised", "amendment", "about_window", "about_track"),
+    *("number", "signed", "percent", "interval", "threshold", "relation", "needs", "rate", "counted"),
+    *("in_words", "measure", "label", "capitalised", "amendment", "about_window", "about_track"),
 )
 
 
@@ -77,12 +66,8 @@ class Pages(PageSet):
 
     def __init__(self, season: Season, menu: Mapping[str, str], **everywhere: Any) -> None:
         # Only these: the season's other settings tell a planted world from a null one.
+        about = words.about_data(season)
         super().__init__(
-            season.name,
-            season.label,
-            menu,
-            market=season.market,
-            about_data=words.about_data(season),
-            **everywhere,
+            season.name, season.label, menu, market=season.market, about_data=about, **everywhere
         )
         self.season = season

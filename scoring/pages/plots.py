@@ -51,9 +51,8 @@ _drawing = threading.Lock()
 
 
 def svg(figure: "Figure") -> str:
-    figure.savefig(
-        text := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    )
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return text.getvalue()
 
 
@@ -142,15 +141,9 @@ def cumulative(axes: "Axes", gains: Sequence[float], names: Sequence[str], perio
 def rivals(axes: "Axes", edges: Sequence[float], counts: Sequence[int], agent: float, name: str) -> None:
     axes.stairs(counts, edges, fill=True, color=SOFT)
     axes.axvline(agent, color=ACCENT, linewidth=2)
-    right = agent > (edges[0] + edges[-1]) / 2
-    axes.text(
-        agent,
-        0.94,
-        f"\u00a0\u00a0this entry: {number(agent)}\u00a0\u00a0",
-        transform=axes.get_xaxis_transform(),
-        ha="right" if right else "left",
-        color=ACCENT,
-    )
+    side = "right" if agent > (edges[0] + edges[-1]) / 2 else "left"
+    label = f"\u00a0\u00a0this entry: {number(agent)}\u00a0\u00a0"
+    axes.text(agent, 0.94, label, transform=axes.get_xaxis_transform(), ha=side, color=ACCENT)
     axes.xaxis.set_major_formatter(_tick)
     axes.set(xlabel=name, ylabel="rivals", ylim=(0, 1.18 * max(counts)))
 
@@ -191,8 +184,6 @@ def costs(axes: "Axes", names: Sequence[str], spread: Sequence[float], fees: Seq
 
 
 def components(axes: "Axes", shares: Sequence[float]) -> None:
-    places = range(1, len(shares) + 1)
-    axes.bar(
-        places, [100 * share for share in shares], color=[ACCENT] + [SOFT] * (len(shares) - 1), width=0.6
-    )
+    places, colours = range(1, len(shares) + 1), [ACCENT] + [SOFT] * (len(shares) - 1)
+    axes.bar(places, [100 * share for share in shares], color=colours, width=0.6)
     axes.set(xticks=places, xlabel="principal component", ylabel="% of variance")

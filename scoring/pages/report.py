@@ -39,16 +39,12 @@ def _fx_plots(pages: Pages, report: Mapping[str, Any]) -> list[tuple[str, str, s
         "How much of it is common",
         "Principal components of one-minute returns, each contract at unit variance.",
     )
+    spread, fees = ([row[column] or 0 for row in contracts] for column in ("spread_bp", "fees_bp"))
     return [
         (
             "What a round trip costs",
             "One full spread at the fill quotes, and the fee on both sides.",
-            pages.plots(
-                plots.costs,
-                names=[row["contract"] for row in contracts],
-                spread=[row["spread_bp"] or 0 for row in contracts],
-                fees=[row["fees_bp"] or 0 for row in contracts],
-            ),
+            pages.plots(plots.costs, names=[row["contract"] for row in contracts], spread=spread, fees=fees),
         ),
         (
             "The hit rate that pays for it",

@@ -41,6 +41,7 @@ def add_results(
     transcripts: Mapping[str, Transcript] | None = None,
 ) -> None:
     """`transcripts` are those to publish, by run."""
+    shown: dict[str, object]
     from_top, from_folder = FileLinks("", pages.plots), FileLinks("../", pages.plots)
     pages.add("index.html", "index.html", page=season, links=from_top)
     for task in season.tasks:
@@ -48,21 +49,10 @@ def add_results(
         for card in task.cards if task.released else ():
             transcript = (transcripts or {}).get(run := card["run"])
             if transcript:
-                pages.add(
-                    f"transcripts/{run}.html",
-                    "published_transcript.html",
-                    run=run,
-                    entrant=card["entrant"],
-                    turns=transcript_html(transcript),
-                    links=from_folder,
-                )
-            pages.add(
-                from_top.run(run),
-                "scorecard.html",
-                page=run_page(card),
-                links=from_folder,
-                has_transcript=bool(transcript),
-            )
+                shown = {"run": run, "entrant": card["entrant"], "turns": transcript_html(transcript)}
+                pages.add(f"transcripts/{run}.html", "published_transcript.html", links=from_folder, **shown)
+            shown = {"page": run_page(card), "has_transcript": bool(transcript)}
+            pages.add(from_top.run(run), "scorecard.html", links=from_folder, **shown)
     pages.texts[table.PATH] = table.leaderboard_csv(season.tasks)
 
 

@@ -45,12 +45,11 @@ def find_ties(
     ]
     periods = np.unique(np.concatenate(keys))
     # A period in which an entrant has no row is one in which it gained nothing.
-    table: NDArray = np.column_stack(
-        [
-            np.bincount(np.searchsorted(periods, key), frame["gain"].to_numpy(), len(periods))
-            for key, frame in zip(keys, gains.values(), strict=True)
-        ]
-    )
+    columns = [
+        np.bincount(np.searchsorted(periods, key), frame["gain"].to_numpy(), len(periods))
+        for key, frame in zip(keys, gains.values(), strict=True)
+    ]
+    table: NDArray = np.column_stack(columns)
     if at_equal_volatility:
         table /= np.where((spread := table.std(axis=0)) > 0, spread, 1)
     try:

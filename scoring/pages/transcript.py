@@ -41,14 +41,9 @@ def transcript_file(transcript: Transcript) -> str:
     static = files(__package__) / "static"
     style = "".join((static / name).read_text(encoding="utf-8") for name in ("site.css", "transcript.css"))
     script = (static / "transcript.js").read_text(encoding="utf-8")
-    return (
-        _templates()
-        .get_template("transcript_file.html")
-        .render(
-            transcript=transcript,
-            body=transcript_html(transcript),
-            style=Markup(style),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
+    template = _templates().get_template("transcript_file.html")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    body = transcript_html(transcript)
+    return template.render(
+        transcript=transcript, body=body, style=Markup(style), script=Markup(script), script_hash=digest
     )

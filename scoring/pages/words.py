@@ -64,11 +64,9 @@ def needs(tested: Mapping[str, Any]) -> str:
 
 def rate(value: float | None, ends: Sequence[float] | None) -> str:
     """A measured rate never goes without its interval."""
-    return (
-        MISSING
-        if ends is None
-        else f"{percent(value)} ({percent(ends[0]).removesuffix(' %')} to {percent(ends[1])})"
-    )
+    if ends is None:
+        return MISSING
+    return f"{percent(value)} ({percent(ends[0]).removesuffix(' %')} to {percent(ends[1])})"
 
 
 def amendment(entry: Mapping[str, Any]) -> str:
@@ -114,9 +112,8 @@ def about_data(season: "Season") -> str:
             "bars": "Prices and volatility follow real minute bars. Only the ticks are simulated.",
             "placebo": "Placebo data has a random sign on every move, so its direction holds no edge.",
         }
-        sentences.append(
-            known.get(season.simulation.world, "The data is simulated, and comes from no real market.")
-        )
+        usual = "The data is simulated, and comes from no real market."
+        sentences.append(known.get(season.simulation.world, usual))
     if season.is_rehearsal:
         sentences.append(
             "This is a rehearsal: entrants could have known its hidden data, so it is no contest."

@@ -130,9 +130,8 @@ class Store:
         if any(_found(path) is None for path in earlier):
             return
         named = {version.path(name) for version in self.versions(key) for name in version}
-        for path in (
-            set(current.parent.iterdir()) - {current, current.with_name(LOCK), *earlier} - named - spared
-        ):
+        kept = {current, current.with_name(LOCK), *earlier} | named | spared
+        for path in set(current.parent.iterdir()) - kept:
             if path.is_file():
                 path.unlink()
 

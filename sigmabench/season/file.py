@@ -21,10 +21,6 @@ def load_season(path: Path) -> Season:
     return season_from(read_toml(path), str(path))
 
 
-def parse_season(text: str, source: str) -> Season:
-    return season_from(_parse_toml(text, source), source)
-
-
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_FILE:
@@ -34,16 +30,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise BadInput(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{path}: not UTF-8 text, which TOML requires; save it as UTF-8") from None
-    return _parse_toml(text, str(path))
-
-
-def _parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         pasted = _PASTED.search(text)
         hint = f". It holds a {unicodedata.name(pasted[1]).lower()}: type a plain one" if pasted else ""
-        raise BadInput(f"{source}: not valid TOML: {error}{hint}") from None
+        raise BadInput(f"{path}: not valid TOML: {error}{hint}") from None
 
 
 def dump_season(season: Season) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from sigmabench.stats.inputs import Floats, check_count, check_level, number_or_
 from sigmabench.stats.intervals import summarise
 from sigmabench.stats.overfit import overfit_probability
 from sigmabench.stats.runs import Runs
-from sigmabench.stats.sharpe import SharpeEvidence, sharpe_evidence, sharpe_ratio
+from sigmabench.stats.sharpe import sharpe_evidence, sharpe_ratio
 
 FORMAT_VERSION = 1
 MAX_RESAMPLES = 1_000_000
@@ -88,8 +89,11 @@ def run_battery(
     runs = _as_runs(returns)
     series = runs.series()
     per_seed = [_metrics(values, config.compound) for values in series]
-    best_seed, best = _deflate_best(series, [metrics["sharpe"] for metrics in per_seed], config.n_trials)
+    sharpes = np.array([metrics["sharpe"] for metrics in per_seed], np.float64)
+    best_seed = int(np.argmax(np.nan_to_num(sharpes, nan=-np.inf)))
+    best = sharpe_evidence(series[best_seed], n_trials=config.n_trials, trial_sharpes=sharpes)
     shared = runs.returns[runs.shared()]
+    blocks_that_fit = min(config.blocks, max(2, len(shared) - len(shared) % 2))
     # Separate streams, so that adding regimes or an incumbent moves no other figure.
     for_seeds, for_regimes, for_incumbent = np.random.default_rng(int(config.seed)).spawn(3)
     report: dict[str, Any] = {
@@ -103,7 +107,7 @@ def run_battery(
         "aggregate": _aggregate(per_seed, config, for_seeds),
         "best": {"seed": None if best.sharpe is None else runs.names[best_seed], **best.to_dict()},
         "dsr_probability": best.deflated_sharpe,
-        "pbo": overfit_probability(shared, _blocks_that_fit(config.blocks, len(shared))),
+        "pbo": overfit_probability(shared, blocks_that_fit),
         "regimes": _regimes(runs, config, for_regimes),
         "incumbent": None,
         "ope": None if ope_lower_bound is None else {"headline": {"lo": number_or_none(ope_lower_bound)}},
@@ -128,14 +132,10 @@ def evaluate_gates(report: Mapping[str, Any], config: BatteryConfig) -> list[Cla
     by_regime = [read("regimes", name, "aggregate", "sharpe", "point") for name in read("regimes") or ()]
     known = by_regime and all(number_or_none(value) is not None for value in by_regime)
     separate = read("incumbent") is not None if config.require_separated is None else config.require_separated
+    least_total = 0 if config.require_ci_positive else None
     gates = (
         ("min_dsr_probability", read("dsr_probability"), ">=", config.min_dsr_probability),
-        (
-            "require_ci_positive",
-            read("aggregate", "total_return", "lo"),
-            ">",
-            0 if config.require_ci_positive else None,
-        ),
+        ("require_ci_positive", read("aggregate", "total_return", "lo"), ">", least_total),
         ("min_sharpe", read("aggregate", "sharpe", "point"), ">=", config.min_sharpe),
         ("min_sortino", read("aggregate", "sortino", "point"), ">=", config.min_sortino),
         ("min_total_return", read("aggregate", "total_return", "point"), ">=", config.min_total_return),
@@ -164,28 +164,9 @@ def _metrics(values: Floats, compound: bool) -> Metrics:
 
 
 def _aggregate(per_seed: list[Metrics], config: BatteryConfig, rng: np.random.Generator) -> dict[str, Any]:
-    return {
-        name: summarise(
-            # Sorted, so that the order of a file's columns decides no gate.
-            np.sort(np.array([metrics[name] for metrics in per_seed], dtype=np.float64)),
-            rng=rng,
-            resamples=config.resamples,
-            alpha=config.alpha,
-        ).to_dict()
-        for name in per_seed[0]
-    }
-
-
-def _deflate_best(
-    series: list[Floats], sharpes: list[float | None], n_trials: int | None
-) -> tuple[int, SharpeEvidence]:
-    trials = np.array(sharpes, dtype=np.float64)
-    best = int(np.argmax(np.nan_to_num(trials, nan=-np.inf)))
-    return best, sharpe_evidence(series[best], n_trials=n_trials, trial_sharpes=trials)
-
-
-def _blocks_that_fit(blocks: int, n_periods: int) -> int:
-    return min(blocks, max(2, n_periods - n_periods % 2))
+    summary = partial(summarise, rng=rng, resamples=config.resamples, alpha=config.alpha)
+    columns = {name: np.array([seed[name] for seed in per_seed], np.float64) for name in per_seed[0]}
+    return {name: summary(values).to_dict() for name, values in columns.items()}
 
 
 def _regimes(runs: Runs, config: BatteryConfig, rng: np.random.Generator) -> dict[str, Any]:

@@ -32,9 +32,8 @@ def read_returns(
     if not len(table):
         raise BadInput(f"{path}: there are no rows below the header")
     period_column = _period_column(table)
-    seed_column = (
-        table.find(*_SEEDS) if len(table.columns) > 1 and (columns or table.find(*_RETURNS)) else None
-    )
+    may_name_seeds = len(table.columns) > 1 and (columns or table.find(*_RETURNS))
+    seed_column = table.find(*_SEEDS) if may_name_seeds else None
     labels = (period_column, seed_column, _REGIME, *_PERIODS)
     names = list(dict.fromkeys(map(table.require, columns))) or [
         c for c in table.columns if c not in labels and not _is_remarks(table.frame[c])
@@ -55,10 +54,8 @@ def read_returns(
         repeated = ~pl.Series(period_of * len(names) + seed_of).is_first_distinct()
         table.refuse(repeated, period_column, f"appears twice{' for one seed' if seed_column else ''}")
     else:
-        periods = None
-        period_of = (
-            pl.DataFrame({"seed": seed_of}).select(pl.int_range(pl.len()).over("seed")).to_numpy()[:, 0]
-        )
+        periods, rows = None, pl.DataFrame({"seed": seed_of})
+        period_of = rows.select(pl.int_range(pl.len()).over("seed")).to_numpy()[:, 0]
 
     shape = (int(period_of.max()) + 1, len(names))
     if shape[0] * shape[1] > MAX_CELLS:
@@ -95,10 +92,8 @@ def _period_column(table: Table) -> str | None:
 
 
 def _period_labels(table: Table, column: str) -> NDArray[Any]:
-    if (
-        table.frame[column].dtype != pl.Date
-        and table.frame[column].cast(pl.String).str.contains(r"^-?\d{1,7}(\.0+)?$").all()
-    ):
+    cells = table.frame[column]
+    if cells.dtype != pl.Date and cells.cast(pl.String).str.contains(r"^-?\d{1,7}(\.0+)?$").all():
         return table.integers(column).to_numpy()
     clock = table.find("time") if column == "date" else None
     return table.times(column, timezone="UTC", clock_column=clock).to_numpy().astype("datetime64[ns]")
@@ -113,9 +108,8 @@ def _returns(table: Table, column: str, compound: bool, *, may_stop: bool) -> Fl
         raise BadInput(f"{table.path}: column {column} is empty")
     running = np.maximum.accumulate(filled) & np.maximum.accumulate(filled[::-1])[::-1] if may_stop else True
     if (gaps := np.flatnonzero(np.isnan(values) & running)).size:
-        raise table.error(
-            int(gaps[0]), f"column {column} has no value. Write 0 for a period without a position"
-        )
+        cause = f"column {column} has no value. Write 0 for a period without a position"
+        raise table.error(int(gaps[0]), cause)
     if compound:
         advice = "Returns are fractions (0.01, or 1%); for log returns or profits, turn compounding off"
         table.refuse(numbers < -1, column, f"loses more than everything. {advice}")
@@ -132,9 +126,6 @@ def _regimes(table: Table, period_of: NDArray[np.intp], n_periods: int) -> NDArr
     labels = written.to_numpy().astype(str)
     regimes = np.empty(n_periods, labels.dtype)
     regimes[period_of] = labels
-    table.refuse(
-        pl.Series(regimes[period_of] != labels),
-        _REGIME,
-        "is not the regime that other seeds give that period",
-    )
+    differs = pl.Series(regimes[period_of] != labels)
+    table.refuse(differs, _REGIME, "is not the regime that other seeds give that period")
     return regimes

@@ -59,9 +59,8 @@ def compare_to_incumbent(
         if not ROUNDING * (np.abs(ours).mean() + np.abs(theirs).mean()) < error < math.inf:
             return None
         draws = np.sum([resampled_means(v - v.mean(), rng, resamples, length) for v in samples], axis=0)
-        return bootstrap_interval(
-            difference, difference + draws, error, min(map(len, samples)) // length, alpha
-        )
+        n_units = min(map(len, samples)) // length
+        return bootstrap_interval(difference, difference + draws, error, n_units, alpha)
 
     block = block_length(n_periods, block)
     if n_periods // block < MIN_BLOCKS or (over_periods := interval(by_period, block)) is None:

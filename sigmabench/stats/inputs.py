@@ -27,13 +27,6 @@ def floats(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
     return array
 
 
-def finite(values: ArrayLike, name: str, ndim: int = 1) -> Floats:
-    array = floats(values, name, ndim)
-    if not np.isfinite(array).all():
-        raise BadInput(f"{name} holds NaN or an infinity at position {np.argwhere(~np.isfinite(array))[0]}")
-    return array
-
-
 def paired(a: ArrayLike, b: ArrayLike, names: tuple[str, str]) -> tuple[Floats, Floats]:
     first, second = floats(a, names[0]), floats(b, names[1])
     if len(first) != len(second):

@@ -38,9 +38,8 @@ def uniqueness(starts: ArrayLike, ends: ArrayLike) -> Floats:
     first, last, _ = label_spans(starts, ends)
     edges, index = np.unique(np.concatenate([first, last + 1]), return_inverse=True)
     opens, closes = index[: len(first)], index[len(first) :]
-    alive = np.cumsum(np.bincount(opens, minlength=len(edges)) - np.bincount(closes, minlength=len(edges)))[
-        :-1
-    ]
+    changes = np.bincount(opens, minlength=len(edges)) - np.bincount(closes, minlength=len(edges))
+    alive = np.cumsum(changes)[:-1]
     # Whole parts add up exactly, so a short label stays accurate after years of nanoseconds.
     whole, rest = np.divmod(np.diff(edges), np.maximum(alive, 1))
     wholes, rests = np.cumsum(np.append(0, whole)), np.cumsum(np.append(0.0, rest / np.maximum(alive, 1)))
@@ -60,11 +59,9 @@ def _instants(values: ArrayLike, name: str) -> tuple[Integers, Scale]:
         array = pd.to_datetime(array, utc=True).tz_localize(None).to_numpy()
     kind = array.dtype.kind
     if array.ndim == 1 and kind == "M" and not np.isnat(array).any():
-        return array.astype("datetime64[ns]").view(np.int64), Scale.ZONED_TIMES if any(
-            zoned
-        ) else Scale.PLAIN_TIMES
-    if array.ndim == 1 and (
-        kind in "iu" or (kind == "f" and np.isfinite(array).all() and not (array % 1).any())
-    ):
+        scale = Scale.ZONED_TIMES if any(zoned) else Scale.PLAIN_TIMES
+        return array.astype("datetime64[ns]").view(np.int64), scale
+    whole = kind in "iu" or (kind == "f" and np.isfinite(array).all() and not (array % 1).any())
+    if array.ndim == 1 and whole:
         return array.astype(np.int64), Scale.NUMBERS
     raise BadInput(f"{name} must be a list of whole numbers or of dates or times, with none missing")

@@ -3,18 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from sigmabench.errors import BadInput
-from sigmabench.stats.inputs import (
-    ROUNDING,
-    Floats,
-    check_count,
-    check_level,
-    finite,
-    paired_differences,
-    varies,
-)
+from sigmabench.stats import inputs
+from sigmabench.stats.inputs import ROUNDING, Floats, paired_differences, varies
 from sigmabench.stats.resampling import MIN_BLOCKS, block_length
 
 # arch holds several arrays of resamples × models × models floats.
@@ -43,7 +37,7 @@ def reality_check(
     error and are left out; the result is None if none remain, or with fewer than five blocks of periods.
     """
     # arch's RealityCheck is its SPA under another name. White's test is the unstudentised upper p-value.
-    return _best_of_many(benchmark, models, rng, resamples, block, studentise=False, kind="upper")
+    return _best_of_many(benchmark, models, rng, resamples, block, "upper")
 
 
 def superior_predictive_ability(
@@ -55,7 +49,7 @@ def superior_predictive_ability(
     block: int | None = None,
 ) -> float | None:
     """Hansen's consistent p-value (2005): as `reality_check`, but poor or noisy models cost less power."""
-    return _best_of_many(benchmark, models, rng, resamples, block, studentise=True, kind="consistent")
+    return _best_of_many(benchmark, models, rng, resamples, block, "consistent")
 
 
 def model_confidence_set(
@@ -71,9 +65,9 @@ def model_confidence_set(
     `losses` is periods × models. Models with equal losses share one result. With fewer than five blocks of
     periods nothing can be excluded, and every p-value is 1.
     """
-    check_level(size, "size")
-    check_count(resamples, "resamples")
-    values = finite(losses, "losses", 2)
+    inputs.check_level(size, "size")
+    inputs.check_count(resamples, "resamples")
+    values = _finite(losses, "losses", 2)
     n_periods, n_models = values.shape
     if resamples * n_models**2 > MAX_CONFIDENCE_SET_CELLS:
         raise BadInput(f"resamples × models² must not exceed {MAX_CONFIDENCE_SET_CELLS:,}")
@@ -83,10 +77,16 @@ def model_confidence_set(
         original = _first_copies(values)
         distinct, position = np.unique(original, return_inverse=True)
         if len(distinct) > 1:
-            p_values = _confidence_set_p_values(values[:, distinct], size, rng, int(resamples), block)[
-                position
-            ]
+            of_distinct = _confidence_set_p_values(values[:, distinct], size, rng, int(resamples), block)
+            p_values = of_distinct[position]
     return ConfidenceSet(tuple(np.flatnonzero(p_values > size).tolist()), tuple(p_values.tolist()))
+
+
+def _finite(values: ArrayLike, name: str, ndim: int) -> Floats:
+    array = inputs.floats(values, name, ndim)
+    if not np.isfinite(array).all():
+        raise BadInput(f"{name} holds NaN or an infinity at position {np.argwhere(~np.isfinite(array))[0]}")
+    return array
 
 
 def _first_copies(values: Floats) -> list[int]:
@@ -113,19 +113,12 @@ def _confidence_set_p_values(
 
 
 def _best_of_many(
-    benchmark: ArrayLike,
-    models: ArrayLike,
-    rng: np.random.Generator,
-    resamples: int,
-    block: int | None,
-    *,
-    studentise: bool,
-    kind: str,
+    benchmark: ArrayLike, models: ArrayLike, rng: Generator, resamples: int, block: int | None, kind: str
 ) -> float | None:
     from arch.bootstrap import SPA
 
-    check_count(resamples, "resamples")
-    base, rivals = finite(benchmark, "benchmark"), finite(models, "models", 2)
+    inputs.check_count(resamples, "resamples")
+    base, rivals = _finite(benchmark, "benchmark", 1), _finite(models, "models", 2)
     if len(base) != len(rivals):
         raise BadInput(f"the benchmark has {len(base)} periods and the models have {len(rivals)}")
     block = block_length(len(base), block)
@@ -134,9 +127,8 @@ def _best_of_many(
         return None
     losses = np.column_stack(excess)
     losses /= np.abs(losses).max()  # arch floors standard errors at a fixed size
-    test = SPA(
-        np.zeros(len(base)), losses, block_size=block, reps=int(resamples), studentize=studentise, seed=rng
-    )
+    zeros, studentise = np.zeros(len(base)), kind == "consistent"
+    test = SPA(zeros, losses, block_size=block, reps=int(resamples), studentize=studentise, seed=rng)
     test.compute()
     # The sample itself counts as one resample, so the p-value is never 0.
     return (1 + float(test.pvalues[kind]) * resamples) / (1 + resamples)

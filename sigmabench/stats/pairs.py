@@ -53,17 +53,15 @@ def diebold_mariano(
     if n <= horizon or not varies(differences):
         return DieboldMariano(None, None)
     centred = differences - differences.mean()
-    variance = (
-        centred @ centred + 2 * sum(centred[lag:] @ centred[:-lag] for lag in range(1, int(horizon)))
-    ) / n
+    lagged = sum(centred[lag:] @ centred[:-lag] for lag in range(1, int(horizon)))
+    variance = (centred @ centred + 2 * lagged) / n
     if variance <= max(ROUNDING * centred.var(), ROUNDING**2 * np.mean(a * a)):
         return DieboldMariano(None, None)
     correction = (n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / n
     statistic = float(differences.mean()) * math.sqrt(n * correction / variance)
     below, above = (float(special.stdtr(n - 1, t)) for t in (statistic, -statistic))
-    return DieboldMariano(
-        statistic, {"less": below, "greater": above}.get(alternative, 2 * min(below, above))
-    )
+    p_values = {"less": below, "greater": above, "two-sided": 2 * min(below, above)}
+    return DieboldMariano(statistic, p_values[alternative])
 
 
 def paired_sharpe_test(

@@ -40,11 +40,8 @@ class Runs:
     ) -> "Runs":
         """From one series, a periods × seeds table, or {seed: series}, whose series start together."""
         if not isinstance(returns, Mapping):
-            table = (
-                floats(returns, "returns", 1)[:, None]
-                if np.ndim(returns) == 1
-                else floats(returns, "returns", 2)
-            )
+            one_series = np.ndim(returns) == 1
+            table = floats(returns, "returns")[:, None] if one_series else floats(returns, "returns", 2)
             returns = dict(zip(getattr(returns, "columns", range(table.shape[1])), table.T, strict=True))
         series = [floats(values, f"the returns of seed {name}") for name, values in returns.items()]
         lengths = np.array([len(values) for values in series], dtype=np.int64)
@@ -52,18 +49,12 @@ class Runs:
         matrix = np.full(present.shape, np.nan)
         for column, values in enumerate(series):
             matrix[: len(values), column] = values
-        return cls(
-            tuple(map(str, returns)),
-            matrix,
-            present,
-            None if periods is None else np.asarray(periods),
-            None if regimes is None else np.asarray(regimes, dtype=str),
-        )
+        periods = None if periods is None else np.asarray(periods)
+        regimes = None if regimes is None else np.asarray(regimes, dtype=str)
+        return cls(tuple(map(str, returns)), matrix, present, periods, regimes)
 
     def series(self, within: NDArray[np.bool_] | bool = True) -> list[Floats]:
-        return [
-            values[present & within] for values, present in zip(self.returns.T, self.present.T, strict=True)
-        ]
+        return [self.returns[self.present[:, seed] & within, seed] for seed in range(len(self.names))]
 
     def shared(self) -> NDArray[np.bool_]:
         """The periods in which every seed is present."""

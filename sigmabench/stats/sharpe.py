@@ -63,11 +63,8 @@ def probabilistic_sharpe(
     If your ratios are annualised, give `periods_per_year` and they are converted.
     """
     check_count(n_obs, "n_obs", 2)
-    return float(
-        special.ndtr(
-            _z_per_period(sharpe, benchmark, skew, kurtosis, periods_per_year) * math.sqrt(n_obs - 1)
-        )
-    )
+    z = _z_per_period(sharpe, benchmark, skew, kurtosis, periods_per_year)
+    return float(special.ndtr(z * math.sqrt(n_obs - 1)))
 
 
 def expected_max_sharpe(*, n_trials: int, trial_variance: float) -> float:
@@ -117,14 +114,8 @@ def deflated_sharpe(
     """
     variance = deflating_variance(trial_variance, n_obs=n_obs, periods_per_year=periods_per_year)
     threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=variance)
-    return probabilistic_sharpe(
-        sharpe,
-        n_obs=n_obs,
-        skew=skew,
-        kurtosis=kurtosis,
-        benchmark=threshold,
-        periods_per_year=periods_per_year,
-    )
+    z = _z_per_period(sharpe, threshold, skew, kurtosis, periods_per_year)
+    return float(special.ndtr(z * math.sqrt(n_obs - 1)))
 
 
 def deflated_sharpe_z(
@@ -196,17 +187,11 @@ def sharpe_evidence(
     trial_variance = deflating_variance(trial_variance, n_obs=n_obs)
     threshold = expected_max_sharpe(n_trials=n_trials, trial_variance=trial_variance)
     shape = {"skew": skew, "kurtosis": kurtosis, "periods_per_year": 1.0}
+    above_benchmark = probabilistic_sharpe(sharpe, n_obs=n_obs, benchmark=benchmark, **shape)
+    deflated = probabilistic_sharpe(sharpe, n_obs=n_obs, benchmark=threshold, **shape)
+    record = number_or_none(min_track_record(sharpe, benchmark=benchmark, confidence=confidence, **shape))
     return SharpeEvidence(
-        n_obs,
-        n_trials,
-        sharpe,
-        skew,
-        kurtosis,
-        trial_variance,
-        threshold,
-        probabilistic_sharpe(sharpe, n_obs=n_obs, benchmark=benchmark, **shape),
-        probabilistic_sharpe(sharpe, n_obs=n_obs, benchmark=threshold, **shape),
-        number_or_none(min_track_record(sharpe, benchmark=benchmark, confidence=confidence, **shape)),
+        n_obs, n_trials, sharpe, skew, kurtosis, trial_variance, threshold, above_benchmark, deflated, record
     )
 
 

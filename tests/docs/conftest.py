@@ -2,9 +2,9 @@ import polars as pl
 import pytest
 
 from pipelines.demo import SEED
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.series import BAR_PRICES
 from sigmabench.markets.fx.simulate import PLANTED, Simulator
+from sigmabench.markets.fx.tape import minute_bars
 from sigmabench.season.sessions import MINUTE
 from tests.docs.following import Page
 from tests.support.seasons import CLAIM, Bench, built_once, edit_season, tiny_simulation

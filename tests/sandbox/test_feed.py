@@ -11,11 +11,10 @@ from sandbox.replay import replay
 from sigmabench.errors import PlatformFault
 from sigmabench.limits import Limits
 from sigmabench.markets.fx.asking import ask_each_bar, bar_subjects
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.replay.columns import Stream
 from sigmabench.markets.fx.replay.stream import Feed
 from sigmabench.markets.fx.series import DAILY
-from sigmabench.markets.fx.tape import NO_TICKS, Quotes, Trades
+from sigmabench.markets.fx.tape import NO_TICKS, Quotes, Trades, minute_bars
 from sigmabench.protocol import Question
 from sigmabench.season.sessions import HOUR, MINUTE
 from tests.support.markets import random_tape, with_other_future

@@ -2,14 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    StringConstraints,
-)
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from sigmabench.season.model import USD
 from sigmabench.settings import Settings
@@ -40,7 +33,7 @@ class FuturesCosts(Settings):
 
 
 class SpotCosts(Settings):
-    currency: Annotated[str, StringConstraints(pattern=r"^[A-Z0-9]{2,10}$")]
+    currency: Annotated[str, Field(pattern=r"^[A-Z0-9]{2,10}$")]
     """What prices are quoted in, and so positions, thresholds and profits."""
     fee_bp: NonNegativeFloat
     latency_ms: PositiveInt = 250

@@ -7,10 +7,9 @@ from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.quality.record import measure
 from sigmabench.markets.fx.readers.daily import read_daily
 from sigmabench.markets.fx.readers.feed import SessionReader
-from sigmabench.markets.fx.readers.merging import merge, union
+from sigmabench.markets.fx.readers.merging import merge, merge_trades, union
 from sigmabench.markets.fx.readers.minute_bars import read_minute_bars
 from sigmabench.markets.fx.readers.routing import Rows, empty_rows
-from sigmabench.markets.fx.readers.trade_ids import merge_trades
 from sigmabench.markets.fx.readers.validation import validate
 from sigmabench.markets.fx.settings import Contract, FxSeason
 from sigmabench.markets.fx.tape import ContractTape, SessionTape

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sigmabench.lazy import pa
 from sigmabench.markets.fx.settings import PRICE_SCALE
 from sigmabench.records.store import Artifact
+from sigmabench.season.sessions import MINUTE
 
 Int64: TypeAlias = NDArray[np.int64]
 Sizes: TypeAlias = NDArray[np.int32] | NDArray[np.float64]
@@ -66,6 +67,32 @@ NO_TICKS = empty_ticks(fractional=False)
 def volume_type(sizes: Sizes) -> np.dtype:
     """What holds sums of these sizes: int64 or float64."""
     return np.promote_types(sizes.dtype, np.int64)
+
+
+class MinuteBars(NamedTuple):
+    """`ts` is the end of the minute, when the bar becomes visible. Prices are in units of 1e-9."""
+
+    ts: Int64
+    open: Int64
+    high: Int64
+    low: Int64
+    close: Int64
+    volume: NDArray
+
+
+def minute_bars(trades: Trades) -> MinuteBars:
+    """One bar for each minute with a trade. A trade stamped on the minute opens the next bar."""
+    minutes = trades.ts // MINUTE
+    firsts = np.flatnonzero(np.diff(minutes, prepend=minutes[:1] - 1))
+    lasts = np.flatnonzero(np.diff(minutes, append=minutes[-1:] + 1))
+    return MinuteBars(
+        (minutes[firsts] + 1) * MINUTE,
+        trades.price[firsts],
+        np.maximum.reduceat(trades.price, firsts),
+        np.minimum.reduceat(trades.price, firsts),
+        trades.price[lasts],
+        np.add.reduceat(trades.size, firsts, dtype=volume_type(trades.size)),
+    )
 
 
 def arrow_table(columns: Trades | Quotes) -> pa.Table:

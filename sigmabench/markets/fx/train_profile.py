@@ -57,10 +57,8 @@ def _costs(market: FxWindow, contract: Contract, tally: _Tally) -> dict[str, flo
     bid, ask = np.hstack(tally.fill_books) / PRICE_SCALE
     mid, fills = (bid + ask) / 2, len(bid)
     spread = BASIS_POINTS * ((ask - bid) / mid).sum()
-    fees = (
-        BASIS_POINTS
-        * (2 * market.season.costs.contract_fee(contract.size, mid) / (contract.size * mid)).sum()
-    )
+    fee = market.season.costs.contract_fee(contract.size, mid)
+    fees = BASIS_POINTS * (2 * fee / (contract.size * mid)).sum()
     return {
         "price": _ratio(mid.sum(), fills),
         "spread_ticks": _ratio((ask - bid).sum() / float(contract.tick), fills),
@@ -79,21 +77,17 @@ def _break_even(calls: pl.DataFrame, round_trip_bp: float | None, bars: int) -> 
 
 def _contract(market: FxWindow, contract: Contract, tally: _Tally, hours: pl.Series) -> dict[str, Any]:
     days = [session.date for session in market.scored_sessions]
-    calls = market.calls.filter(contract=contract.name).with_columns(
-        log_mid=BASIS_POINTS * pl.col("mid").fill_nan(None).log()
-    )
+    log_mid = BASIS_POINTS * pl.col("mid").fill_nan(None).log()
+    calls = market.calls.filter(contract=contract.name).with_columns(log_mid=log_mid)
     bars = dict(calls.group_by("session").len().iter_rows())
-    minutes = pl.DataFrame(
-        {
-            "hour": hours,
-            "move": BASIS_POINTS * np.concatenate(tally.returns),
-            "volume": np.concatenate(tally.volumes),
-        }
-    ).fill_nan(None)
+    moves, volumes = BASIS_POINTS * np.concatenate(tally.returns), np.concatenate(tally.volumes)
+    minutes = pl.DataFrame({"hour": hours, "move": moves, "volume": volumes}).fill_nan(None)
     move, volume = pl.col("move"), minutes["volume"].sum()
-    hourly = minutes.group_by("hour", maintain_order=True).agg(
-        pl.col("volume").sum(), (move**2).mean().sqrt()
-    )
+    hourly = minutes.group_by("hour", maintain_order=True).agg(pl.sum("volume"), (move**2).mean().sqrt())
+
+    def autocorrelation(values: pl.Expr) -> float | None:
+        return number_or_none(minutes.select(pl.corr(values, values.shift())).item())
+
     costs = _costs(market, contract, tally)
     curve = {held: _break_even(calls, costs["round_trip_bp"], held) for held in CURVE_BARS}
     return {
@@ -107,10 +101,8 @@ def _contract(market: FxWindow, contract: Contract, tally: _Tally, hours: pl.Ser
         "volume_a_session": float(volume) / len(days),
         "same_millisecond_share": _ratio(tally.same_millisecond, tally.trades),
         "side_autocorrelation": _ratio(tally.side_products, tally.trades),
-        "return_autocorrelation": number_or_none(minutes.select(pl.corr(move, move.shift())).item()),
-        "absolute_return_autocorrelation": number_or_none(
-            minutes.select(pl.corr(move.abs(), move.abs().shift())).item()
-        ),
+        "return_autocorrelation": autocorrelation(move),
+        "absolute_return_autocorrelation": autocorrelation(move.abs()),
         "break_even_curve": list(curve.values()),
         "bars_by_session": [bars.get(day, 0) for day in days],
         "hourly_volume_share": [_ratio(part, float(volume)) for part in hourly["volume"]],
@@ -156,12 +148,8 @@ def train_report(market: FxWindow) -> dict[str, Any]:
             closes = bars.filter(contract=name)["close_ts"].to_numpy()
             tally.add(tape[name], _grids(session), closes + season.costs.latency_ms * MILLISECOND)
     starts = np.concatenate([grid[:-1] for session in sessions for grid in _grids(session)])
-    hours = (
-        pl.Series(starts)
-        .cast(pl.Datetime("ns", "UTC"))
-        .dt.convert_time_zone(season.calendar.timezone)
-        .dt.hour()
-    )
+    times = pl.Series(starts).cast(pl.Datetime("ns", "UTC"))
+    hours = times.dt.convert_time_zone(season.calendar.timezone).dt.hour()
     contracts = [_contract(market, contract, tallies[contract.name], hours) for contract in season.scored]
     return {
         "format": FORMAT,

@@ -1,9 +1,11 @@
 """The search, against entrants whose true pass rates are known."""
 
+import math
+
 import numpy as np
 
 from scoring.calibration.plan import MOST_SEARCH_WORLDS
-from scoring.calibration.search import ROUNDS, Entrant, Search, round_worlds
+from scoring.calibration.search import ROUNDS, Entrant, Search
 from sigmabench.tasks import ScriptedStrategy
 
 FAMILY = ScriptedStrategy("family", "", print, choices=dict.fromkeys("abcd", range(4)))
@@ -14,7 +16,7 @@ def searched(strategies, true_rate, seed):
     rng = np.random.default_rng(seed)
     search = Search(strategies, rng)
     for this in ROUNDS:
-        worlds, entrants = round_worlds(this, MOST_SEARCH_WORLDS), search.entrants(this)
+        worlds, entrants = math.ceil(this.share * MOST_SEARCH_WORLDS), search.entrants(this)
         assert len(set(entrants)) == len(entrants)
         for entrant in entrants:
             search.record(entrant, rng.binomial(worlds, true_rate(entrant)), worlds)

@@ -11,7 +11,7 @@ from pipelines.cli.printing import show_leaderboard, show_scorecard
 from scoring.leaderboard import leaderboard
 from scoring.luck import with_luck
 from scoring.pages import plots, words
-from scoring.pages.reach import reach
+from scoring.pages.boards import reach
 from scoring.pages.ties import find_ties
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.registry import get_task

@@ -3,7 +3,7 @@ import pytest
 from pipelines.service.seasons.registry import resolved
 from sigmabench.errors import BadInput
 from sigmabench.markets.fx.settings import TEMPLATE
-from sigmabench.season.file import dump_season, load_season, parse_season
+from sigmabench.season.file import dump_season, load_season
 
 TEXT = TEMPLATE.read_text()
 
@@ -31,10 +31,11 @@ TEXT = TEMPLATE.read_text()
         ("[rolls]", "[rolls", "not valid TOML.*line"),
     ],
 )
-def test_an_error_names_the_file_and_the_key(old, new, named):
+def test_an_error_names_the_file_and_the_key(old, new, named, tmp_path):
     assert old in TEXT
+    (path := tmp_path / "my.toml").write_text(TEXT.replace(old, new, 1))
     with pytest.raises(BadInput, match=f"my.toml: .*{named}"):
-        resolved(parse_season(TEXT.replace(old, new, 1), "my.toml"), "my.toml")
+        resolved(load_season(path), "my.toml")
 
 
 def test_a_file_saved_on_windows_is_the_same_season(tmp_path):
@@ -43,7 +44,8 @@ def test_a_file_saved_on_windows_is_the_same_season(tmp_path):
     assert load_season(path) == load_season(TEMPLATE)
 
 
-def test_a_dumped_season_reads_back_equal():
+def test_a_dumped_season_reads_back_equal(tmp_path):
     season = resolved(load_season(TEMPLATE), "template")
-    assert parse_season(dump_season(season), "dump") == season
+    (path := tmp_path / "dump.toml").write_text(dump_season(season))
+    assert load_season(path) == season
     assert season.contract("JPY").tick_units == 500

@@ -11,6 +11,7 @@ import datetime as dt
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ from sigmabench.markets.fx.quality.price_jumps import absurd_moves
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.sources import DAILY_SERIES
 from sigmabench.markets.fx.tape import Int64
+from sigmabench.season.model import Span
 from sigmabench.season.sessions import HOUR, utc_day
 from sigmabench.stats.inputs import Floats
 
@@ -58,14 +60,17 @@ class _Window:
     name: str
     values: pl.DataFrame
 
+    @property
+    def span(self) -> Span:
+        return self.season.windows.spans[self.name]
+
     @cached_property
     def published(self) -> tuple[int, int]:
         return publication_span(Calendar(self.season), self.name)
 
     @cached_property
     def last_date(self) -> dt.date:
-        last: dt.date = self.values.select(pl.max("date")).item()
-        return last
+        return self.values.select(pl.max("date")).item()
 
     @cached_property
     def last_published(self) -> dt.date:
@@ -93,42 +98,28 @@ def _weekdays(after: dt.date, until: dt.date) -> int:
 
 
 def _price_coverage(window: _Window, series: _Series) -> Faults:
-    first, last, span = (
-        series.dates[0].item(),
-        series.dates[-1].item(),
-        window.season.windows.spans[window.name],
-    )
+    first, last, span = series.dates[0].item(), series.dates[-1].item(), window.span
     if window.name == "train" and _weekdays(span.first, first) > HOLIDAYS:
         yield "daily_coverage", "error", first, f"starts only now, and train on {span.first}"
     # A source that is published late is behind in its dates alone.
-    behind = min(
-        _weekdays(last, window.last_date), _weekdays(utc_day(series.ts.max()), window.last_published)
-    )
-    if behind > HOLIDAYS:
+    published = utc_day(series.ts.max())
+    if min(_weekdays(last, window.last_date), _weekdays(published, window.last_published)) > HOLIDAYS:
         yield "daily_coverage", "error", last, "ends here, while other series go on; is its file cut short?"
     missing = np.busday_count(series.dates[:-1] + 1, series.dates[1:])
     for row in np.flatnonzero((missing > HOLIDAYS) & (series.ts[1:] > window.published[0])).tolist():
         severity: Severity = "error" if missing[row] >= LONG_HOLE else "warning"
-        yield (
-            "daily_holes",
-            severity,
-            series.dates[row].item(),
-            f"no value for the next {missing[row]:,} weekdays",
-        )
+        message = f"no value for the next {missing[row]:,} weekdays"
+        yield "daily_holes", severity, series.dates[row].item(), message
     # A currency that lacks a day takes the day's fixing from all, so many short holes add up.
     inside = series.dates[1:] >= np.datetime64(span.first)
     scattered = int(missing[inside & (missing < LONG_HOLE)].sum())
     if scattered >= LONG_HOLE and scattered > MOST_MISSING * (scattered + inside.sum()):
-        yield (
-            "daily_holes",
-            "error",
-            span.first,
-            f"over {MOST_MISSING:.0%} of the window's weekdays have no value",
-        )
+        message = f"over {MOST_MISSING:.0%} of the window's weekdays have no value"
+        yield "daily_holes", "error", span.first, message
 
 
 def _other_coverage(window: _Window, series: _Series) -> Faults:
-    span, due = window.season.windows.spans[window.name], window.due[series.name]
+    span, due = window.span, window.due[series.name]
     # The last day may be published a little later for one currency than for the rest.
     due = due[due >= np.datetime64(span.first)][:-1]
     if len(missing := np.setdiff1d(due, series.dates)) > max(HOLIDAYS, MOST_MISSING * len(due)):
@@ -151,10 +142,8 @@ def _price_moves(window: _Window, series: _Series) -> Faults:
 
 def _other_levels(window: _Window, series: _Series) -> Faults:
     low, high = _POSSIBLE[series.name]
-    rows = np.flatnonzero(
-        ((series.values < low) | (series.values > high)) & (series.ts > window.published[0])
-    )
-    if len(rows):
+    impossible = (series.values < low) | (series.values > high)
+    if len(rows := np.flatnonzero(impossible & (series.ts > window.published[0]))):
         message = f"{100 * series.values[rows[0]]:.3g} % is outside {100 * low:g} to {100 * high:g} %"
         yield "daily_moves", "error", series.dates[rows[0]].item(), f"{message}; files give it in percent"
 
@@ -164,7 +153,7 @@ def _series(name: str, rows: pl.DataFrame) -> _Series:
 
 
 def _faults(window: _Window, name: str, rows: pl.DataFrame | None, *, prices_needed: bool) -> Faults:
-    is_price, start = name in PRICES, window.season.windows.spans[window.name].first
+    is_price, start = name in PRICES, window.span.first
     if rows is None:
         # Train lacks it too, so it is told there, once.
         needed = is_price and prices_needed
@@ -188,7 +177,7 @@ def _shared_end(window: _Window) -> Iterator[Finding]:
 
 def _unscored_findings(window: _Window, parts: Mapping[Any, pl.DataFrame]) -> Iterator[Finding]:
     """Series such as the dollar's rate reach the pack too. They can only warn."""
-    scored = {contract.name for contract in window.season.scored}
+    scored = window.season.scored_names
     for (currency, name), rows in sorted(parts.items()):
         check = _price_moves if name in PRICES else _other_levels
         for kind, _, day, message in () if currency in scored else check(window, _series(name, rows)):
@@ -204,15 +193,10 @@ def daily_findings(
     """
     judged = _Window(season, window, values)
     parts = values.sort("date").partition_by("currency", "series", as_dict=True)
-    return [
-        *_shared_end(judged),
-        *_unscored_findings(judged, parts),
-        *(
-            Finding(check, day, contract.name, severity, message, name)
-            for contract in season.scored
-            for name in DAILY_SERIES
-            for check, severity, day, message in _faults(
-                judged, name, parts.get((contract.name, name)), prices_needed=prices_needed
-            )
-        ),
-    ]
+    found = [*_shared_end(judged), *_unscored_findings(judged, parts)]
+    for currency, name in product(season.scored_names, DAILY_SERIES):
+        faults = _faults(judged, name, parts.get((currency, name)), prices_needed=prices_needed)
+        found += [
+            Finding(check, day, currency, severity, text, name) for check, severity, day, text in faults
+        ]
+    return found

@@ -59,20 +59,11 @@ def _shared_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
                 message = f"most bars end {length:,} trading hours before train does; is a file cut short?"
                 yield "minute_coverage", "error", hours[start], message
             elif length - of_train > HOLIDAY:
-                yield (
-                    "minute_coverage",
-                    "warning",
-                    hours[start],
-                    "most bars end here, well before train starts",
-                )
+                message = "most bars end here, well before train starts"
+                yield "minute_coverage", "warning", hours[start], message
         elif of_train >= HOLE or (start and length > HOLIDAY):
-            severity: Severity = "error" if of_train >= LONG_HOLE else "warning"
-            yield (
-                "minute_holes",
-                severity,
-                hours[start],
-                f"most contracts have no bar for {length:,} trading hours",
-            )
+            message = f"most contracts have no bar for {length:,} trading hours"
+            yield "minute_holes", "error" if of_train >= LONG_HOLE else "warning", hours[start], message
 
 
 def _own_holes(hours: Int64, traded: Mask, train_opens: int) -> Faults:
@@ -104,11 +95,8 @@ def minute_findings(season: FxSeason, bars: pl.DataFrame) -> list[Finding]:
     calendar = Calendar(season)
     train = calendar.sessions("train")[0]
     hours = _trading_hours(calendar, min(utc_day(bars["ts"][0] - MINUTE), train.date))
-    parts = {
-        str(name): part
-        for (name,), part in bars.select("contract", "ts", "high", "low", "close").group_by("contract")
-    }
-    traded = {}
+    by_contract = bars.select("contract", "ts", "high", "low", "close").group_by("contract")
+    parts, traded = {str(name): part for (name,), part in by_contract}, {}
     for name, part in parts.items():
         starts = part["ts"].to_numpy() - MINUTE
         traded[name] = starts.searchsorted(hours + HOUR) > starts.searchsorted(hours)
@@ -129,7 +117,5 @@ def minute_findings(season: FxSeason, bars: pl.DataFrame) -> list[Finding]:
             findings += found(name, _own_holes(hours[busy], traded[name][busy], train.open), scored=scored)
             findings += found(name, _moves(parts[name]), scored=scored)
         elif scored:
-            findings.append(
-                Finding("minute_coverage", train.date, name, "error", "has no minute bars at all")
-            )
+            findings += [Finding("minute_coverage", train.date, name, "error", "has no minute bars at all")]
     return findings

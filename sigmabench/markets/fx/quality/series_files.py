@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from sigmabench.markets.findings import Finding, Severity
-from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.readers.columns import ColumnRoles
 from sigmabench.markets.fx.readers.daily import read_daily_file
 from sigmabench.markets.fx.readers.dbn import is_dbn
@@ -56,11 +55,9 @@ def _cut_short(file: VendorFile, values: pl.DataFrame) -> Iterator[tuple[int, Fi
 
 def daily_file_findings(season: FxSeason, files: Iterable[VendorFile]) -> list[tuple[int, Finding]]:
     """Each with the time that puts it in a window. What concerns a file as a whole is train's."""
-    train, scored = Calendar(season).sessions("train")[0], [contract.name for contract in season.scored]
+    train, scored = season.sessions("train")[0], season.scored_names
     read = {file.name: (file, read_daily_file(file.path, file.source)) for file in files}
-    known = {
-        key for _, its in read.values() for key in its.values.select("currency", "series").unique().rows()
-    }
+    known = {key for _, its in read.values() for key in its.values["currency", "series"].unique().rows()}
     found = []
     for name, (file, its) in read.items():
         found += [(ts, cut) for ts, cut in _cut_short(file, its.values) if cut.contract in ("USD", *scored)]

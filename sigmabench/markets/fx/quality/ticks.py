@@ -52,11 +52,9 @@ def _gaps(cell: _Cell) -> Faults:
     if record["quotes"] and (minutes := record["uncovered_seconds"] // 60) >= UNCOVERED_MINUTES + shut:
         yield "error", f"no file covers the trades or quotes of {minutes:,} minutes"
     elif record["quotes"] and (minutes := record["longest_gap_seconds"] // 60) >= GAP_MINUTES + shut:
-        hint = (
-            "was the exchange or the recorder down"
-            if cell.always_open
-            else "is a holiday missing from the calendar"
-        )
+        hint = "is a holiday missing from the calendar"
+        if cell.always_open:
+            hint = "was the exchange or the recorder down"
         yield "warning", f"no quote for {minutes:,} minutes; {hint}?"
     elif cell.always_open and (minutes := record["longest_trade_gap_seconds"] // 60) >= GAP_MINUTES:
         # Such markets' trades and quotes mostly come in files of their own, so either can fail alone.
@@ -117,10 +115,8 @@ def _off_tick_prices(cell: _Cell) -> Faults:
     if count := record["off_tick_prices"]:
         yield _by_share(count, prices, 0.01), f"{count:,} of {prices:,} prices are off the tick of {tick:f}"
     if (steps := record["price_step"] // cell.contract.tick_units) >= 10 and prices >= ENOUGH:
-        yield (
-            "error",
-            f"every price is a multiple of {steps:,} ticks: they were rounded, or the tick is wrong",
-        )
+        message = f"every price is a multiple of {steps:,} ticks: they were rounded, or the tick is wrong"
+        yield "error", message
     if count := record["trades_far_from_book"]:
         yield _by_share(count, record["trades"], 0.05), f"{count:,} trades are far from the quotes"
     if count := record["bad_trades"]:
@@ -190,12 +186,8 @@ def findings(season: FxSeason, records: Records) -> list[Finding]:
     calendar, found = Calendar(season), []
     for day in sorted(records):
         for contract in season.contracts:
-            cell = _Cell(
-                records[day][contract.name],
-                contract,
-                calendar.in_roll_week(contract, day),
-                season.calendar.always_open,
-            )
+            roll_week = calendar.in_roll_week(contract, day)
+            cell = _Cell(records[day][contract.name], contract, roll_week, season.calendar.always_open)
             found += [
                 Finding(name, day, contract.name, severity if contract.scored else "warning", message)
                 for name, check in _CHECKS.items()

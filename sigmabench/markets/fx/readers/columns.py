@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sigmabench.markets.faults import BadFile, blaming
-from sigmabench.markets.fx.readers import clocks
+from sigmabench.markets.faults import AmbiguousTimes, BadFile, blaming
 from sigmabench.markets.fx.readers.dbn_records import UNDEFINED_PRICE
 from sigmabench.markets.fx.readers.symbols import day_in_name
 from sigmabench.markets.fx.settings import PRICE_SCALE
@@ -58,6 +57,26 @@ _NO_TIMES = "has no column of times: name it in its source's `columns`"
 LATEST = 7_258_118_400 * 10**9  # 2200
 # What Databento writes for a time that it does not know.
 _UNDEFINED_TIME = 2**64 - 1
+# A file may have this many rows without a time, or this share of its rows if that is more.
+FEW_ROWS, FEW_SHARE = 5, 0.05
+_SAMPLE_ROWS = 10_000
+
+
+def lacks_leading_zeros(times: pl.Series) -> bool:
+    """Whether fractions of a second look like counts written as they come, with .7 for 7 ms.
+
+    True decimals have one length, or drop their last zeros singly or in threes. One in ten starts with 0.
+    """
+    if times.dtype != pl.String:
+        return False
+    fractions = times.head(_SAMPLE_ROWS).str.extract(r":\d\d[.,](\d*[1-9]\d*)").drop_nulls()
+    lengths = set(fractions.str.len_bytes())
+    return (
+        len(lengths) > 1
+        and any(length % 3 for length in lengths)
+        and fractions.str.ends_with("0").any()
+        and not fractions.str.starts_with("0").any()
+    )
 
 
 def _unknown(times: pl.Series) -> pl.Series:
@@ -118,17 +137,22 @@ class ColumnRoles:
             ):
                 table = select(batch)
                 if not rows and self.has("time"):
-                    unpadded = clocks.lacks_leading_zeros(table.frame[self.roles["time"]])
+                    unpadded = lacks_leading_zeros(table.frame[self.roles["time"]])
                 timed = self._timed(table, dated)
                 rows += len(table)
                 if len(timed) < len(table):
-                    self.untimed_lines += table.lines.filter(
-                        ~table.lines.is_in(timed.lines.implode())
-                    ).to_list()
+                    left_out = ~table.lines.is_in(timed.lines.implode())
+                    self.untimed_lines += table.lines.filter(left_out).to_list()
                 yield timed
-        clocks.refuse_many_untimed(self.path, self.untimed_lines, rows)
+        if (untimed := len(self.untimed_lines)) > max(FEW_ROWS, FEW_SHARE * rows) or 0 < untimed == rows:
+            detail = f"{untimed:,} of {rows:,}, from line {self.untimed_lines[0]} on"
+            raise BadFile(self.path, "has too many rows without a time or date", detail)
         if unpadded:
-            raise clocks.unpadded(self.path, self.roles["time"])
+            raise AmbiguousTimes(
+                self.path,
+                f"has fractions of a second in column {self.roles['time']} that seem to lack their leading "
+                "zeros, so .7 may mean 7 or 700 milliseconds. Write them all with the same number of digits",
+            )
 
     def _timed(self, table: Table, dated: bool) -> Table:
         if dated and self.has("date"):
@@ -195,12 +219,10 @@ class ColumnRoles:
 
     def symbols(self, table: Table, role: str) -> pl.Series:
         """Unknown symbols are passed over, so a garbled one must not look like one of those."""
-        symbols = table.text(self.roles[role])
+        symbols = table.text(column := self.roles[role])
         if symbols.unique().str.contains(_GARBLED).any():
             symbols = symbols.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
-            table.refuse(
-                symbols.str.contains(_GARBLED), self.roles[role], "has characters that no symbol has"
-            )
+            table.refuse(symbols.str.contains(_GARBLED), column, "has characters that no symbol has")
         return symbols
 
     def _numbers(self, table: Table, role: str, *, missing: bool) -> pl.Series:
@@ -228,8 +250,6 @@ class ColumnRoles:
         """Zero where the cell is empty or there is no such column."""
         if not self.has(role):
             return np.zeros(len(table))
-        sizes = self._numbers(table, role, missing=True).fill_null(0)
-        table.refuse(
-            ~sizes.is_between(0, _LARGEST_SIZE), self.roles[role], "is negative or too large for a size"
-        )
+        column, sizes = self.roles[role], self._numbers(table, role, missing=True).fill_null(0)
+        table.refuse(~sizes.is_between(0, _LARGEST_SIZE), column, "is negative or too large for a size")
         return sizes.to_numpy()

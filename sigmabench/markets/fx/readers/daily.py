@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,14 +96,11 @@ def read_daily_file(path: Path, source: Source) -> DailyFile:
 
     for table in columns.tables(tuple(wide), dated=True, select=closing_rows):
         with blaming(path):
-            if wide:
-                frames += [
-                    _values(columns, table, name, [ticker] * len(table)) for name, ticker in wide.items()
-                ]
-            else:
-                frames.append(
-                    _values(columns, table, columns.roles["value"], table.text(columns.roles["ticker"]))
-                )
+            for name, ticker in wide.items():
+                frames.append(_values(columns, table, name, [ticker] * len(table)))
+            if not wide:
+                tickers = table.text(columns.roles["ticker"])
+                frames.append(_values(columns, table, columns.roles["value"], tickers))
     if not len(values := pl.concat(frames)):
         raise BadFile(path, f"has no {_FIELD} value of a known ticker, such as EURUSD Curncy")
     read = set(values.select("currency", "series").unique().iter_rows())
@@ -175,17 +172,13 @@ def read_daily(season: FxSeason, files: Iterable[VendorFile]) -> pl.DataFrame:
     if not chosen:
         return DAILY.to_frame()
     key = ("currency", "series", "date")
-    quoted = (
-        pl.concat(
-            [read_daily_file(f.path, f.source).values.with_columns(file=i) for i, f in enumerate(chosen)]
-        )
-        .filter(pl.col("currency").is_in(["USD", *(contract.name for contract in season.contracts)]))
-        .sort(*key, "ts", "file")
-    )
+    tables = [read_daily_file(f.path, f.source).values.with_columns(file=i) for i, f in enumerate(chosen)]
+    currencies = ["USD", *(contract.name for contract in season.contracts)]
+    quoted = pl.concat(tables).filter(pl.col("currency").is_in(currencies)).sort(*key, "ts", "file")
     repeats = quoted.with_columns(
         first=pl.first("file").over(key), agreed=pl.col("value").is_close(pl.first("value").over(key))
     )
-    for row in _first(repeats.filter(~pl.col("agreed"))):
+    for row in repeats.filter(~pl.col("agreed")).iter_rows(named=True):
         cause = f"gives another value than {chosen[row['first']].name} for the same series and date"
         raise BadFile(chosen[row["file"]].path, cause, f"{row['currency']} {row['series']}, {row['date']}")
     quoted = quoted.unique(key, keep="first", maintain_order=True)
@@ -197,16 +190,8 @@ def read_daily(season: FxSeason, files: Iterable[VendorFile]) -> pl.DataFrame:
         .then(-value)
         .otherwise(value)
     )
-    return (
-        pl.concat([quoted.filter(series != "points"), _forwards(quoted, chosen)])
-        .with_columns(value=converted)
-        .select(DAILY.names())
-        .sort("ts", *key)
-    )
-
-
-def _first(frame: pl.DataFrame) -> Iterator[dict]:
-    return frame.head(1).iter_rows(named=True)
+    outright = pl.concat([quoted.filter(series != "points"), _forwards(quoted, chosen)])
+    return outright.with_columns(value=converted).select(DAILY.names()).sort("ts", *key)
 
 
 def _forwards(quoted: pl.DataFrame, files: list[VendorFile]) -> pl.DataFrame:
@@ -215,11 +200,8 @@ def _forwards(quoted: pl.DataFrame, files: list[VendorFile]) -> pl.DataFrame:
     pairs = points.join(spots, on=("currency", "date"), suffix="_spot", maintain_order="left")
     same_way = pl.col("per_dollar") == pl.col("per_dollar_spot")
     pairs = pairs.with_columns(spot=pl.when(same_way).then("value_spot").otherwise(1 / pl.col("value_spot")))
-    for row in _first(pairs.filter(pl.col("value").abs() > _LARGEST_PREMIUM * pl.col("spot"))):
+    for row in pairs.filter(pl.col("value").abs() > _LARGEST_PREMIUM * pl.col("spot")).iter_rows(named=True):
         cause = "has forward points too large for their spot; check its source's `point_sizes`"
         raise BadFile(files[row["file"]].path, cause, f"{row['currency']}, {row['date']}")
-    return pairs.with_columns(
-        series=pl.lit("forward"),
-        ts=pl.max_horizontal("ts", "ts_spot"),
-        value=pl.col("spot") + pl.col("value"),
-    ).select(quoted.columns)
+    known, outright = pl.max_horizontal("ts", "ts_spot"), pl.col("spot") + pl.col("value")
+    return pairs.with_columns(series=pl.lit("forward"), ts=known, value=outright).select(quoted.columns)

@@ -16,6 +16,7 @@ from sigmabench.markets.fx.readers.dbn import listing_bound, refuse_continuous, 
 from sigmabench.markets.fx.readers.dbn_records import LAST
 from sigmabench.markets.fx.readers.events import Batch, Kind, SymbolSpan
 from sigmabench.markets.fx.readers.tabular import BAR_PRICES, TableFile
+from sigmabench.season.sessions import HOUR
 from sigmabench.tables import Table, read_table
 
 _SCHEMAS = {
@@ -23,7 +24,6 @@ _SCHEMAS = {
     32: "ohlcv-1s", 33: "ohlcv-1m", 34: "ohlcv-1h", 35: "ohlcv-1d", 36: "ohlcv-eod", 160: "mbo",
     177: "cmbp-1", 192: "cbbo-1s", 193: "cbbo-1m", 194: "tcbbo", 195: "bbo-1s", 196: "bbo-1m",
 }  # fmt: skip
-_DAY = 86_400 * 10**9
 
 
 class DatabentoTable(TableFile):
@@ -74,11 +74,8 @@ class DatabentoTable(TableFile):
             ids = table.integers("instrument_id")
             self._only_id = ids[0] if self._only_id is None else self._only_id
             if (ids != self._only_id).any():
-                raise BadFile(
-                    self.path,
-                    "has several instruments but no symbols: keep symbology.json beside it, "
-                    "or order it with map_symbols",
-                )
+                advice = "keep symbology.json beside it, or order it with map_symbols"
+                raise BadFile(self.path, f"has several instruments but no symbols: {advice}")
         super().identify(table, records)
         if self.kind == "ticks":
             refuse_continuous(self.path, self._ids)
@@ -101,13 +98,12 @@ def _letters(table: Table, column: str, allowed: str) -> NDArray[np.uint8]:
 def _symbology(path: Path) -> list[SymbolSpan]:
     """From the sidecar that says, for each day, which symbol an instrument id stands for."""
 
+    def bound(day: str) -> int:
+        return listing_bound(dt.date.fromisoformat(day))
+
     def pick(symbology: Any) -> list[SymbolSpan]:
         return [
-            SymbolSpan(
-                int(entry["s"]),
-                symbol,
-                *(listing_bound(dt.date.fromisoformat(entry[d])) for d in ("d0", "d1")),
-            )
+            SymbolSpan(int(entry["s"]), symbol, bound(entry["d0"]), bound(entry["d1"]))
             for symbol, entries in symbology["result"].items()
             for entry in entries
             if entry["s"]
@@ -120,4 +116,4 @@ def _symbology(path: Path) -> list[SymbolSpan]:
         table = read_table(as_csv)
         symbols = table.text(table.require("raw_symbol", "symbol"))
         rows = zip(table.integers("instrument_id"), symbols, table.dates("date").dt.epoch("ns"), strict=True)
-    return [SymbolSpan(number, symbol, start, start + _DAY) for number, symbol, start in rows]
+    return [SymbolSpan(number, symbol, start, start + 24 * HOUR) for number, symbol, start in rows]

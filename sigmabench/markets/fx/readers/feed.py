@@ -10,10 +10,9 @@ import numpy as np
 
 from sigmabench.markets.faults import BadFile
 from sigmabench.markets.fx.calendar import Calendar
-from sigmabench.markets.fx.readers.adapters import open_file
 from sigmabench.markets.fx.readers.events import Batch, SymbolSpan, require_whole
 from sigmabench.markets.fx.readers.routing import Rows, extent, route
-from sigmabench.markets.fx.readers.scan import SHORT_SPAN
+from sigmabench.markets.fx.readers.scan import SHORT_SPAN, open_file
 from sigmabench.markets.fx.readers.symbols import Naming
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.vendor import VendorFile
@@ -25,9 +24,8 @@ def session_edges(calendar: Calendar, session: Session) -> Int64:
     day = session.date - DAY
     while not calendar.is_session(day):
         day -= DAY
-    return np.array(
-        [calendar.session(day).close, *(ts for s in session.segments for ts in (s.open, s.close))]
-    )
+    edges = (ts for segment in session.segments for ts in (segment.open, segment.close))
+    return np.array([calendar.session(day).close, *edges])
 
 
 class SessionReader:
@@ -101,13 +99,9 @@ class SessionReader:
         if session not in self._ids or self._ids[session][0] != len(listings):
             contracts = self._calendar.season.contracts
             fronts = {c.name: (i, self._calendar.front(c, session.date)) for i, c in enumerate(contracts)}
-            rows = []
+            rows, last_close = [], self._edges[session][0]
             for number, symbol, start, end in listings:
-                if (
-                    start < session.close
-                    and end > self._edges[session][0]
-                    and (named := self._naming(symbol))
-                ):
+                if start < session.close and end > last_close and (named := self._naming(symbol)):
                     position, front = fronts[named[0].name]
                     month = 12 * int(named[1].year[-1:] or 0) + named[1].month
                     rows.append((number, start, end, position, named[1].is_front(*front), month))

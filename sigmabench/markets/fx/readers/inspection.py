@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sigmabench.markets.fx.readers.adapters import open_file
-from sigmabench.markets.fx.readers.bar_length import of_one_minute
 from sigmabench.markets.fx.readers.daily import read_daily_file
 from sigmabench.markets.fx.readers.dbn_records import LAST, UNDEFINED_PRICE, UNTIMED
 from sigmabench.markets.fx.readers.events import FOREVER, clock
+from sigmabench.markets.fx.readers.minute_bars import of_one_minute
+from sigmabench.markets.fx.readers.scan import open_file
 from sigmabench.markets.fx.readers.tabular import TableFile
 from sigmabench.markets.fx.sources import Source
 

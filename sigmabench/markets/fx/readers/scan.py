@@ -1,4 +1,4 @@
-"""What the survey must know of a file, from its header where that is enough."""
+"""Open a vendor's file, and find what the survey must know of it: from its header, where that is enough."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from sigmabench.markets.faults import AmbiguousTimes
-from sigmabench.markets.fx.readers.adapters import open_file
-from sigmabench.markets.fx.readers.events import FOREVER, Kind, clock
+from sigmabench.markets.fx.readers.dbn import DbnFile, is_dbn
+from sigmabench.markets.fx.readers.events import FOREVER, Adapter, Kind, clock
 from sigmabench.markets.fx.sources import Source
 
 # A file this short is read to its end, checksum included, before any session of it is used.
@@ -27,6 +27,16 @@ class Outline:
     """Or, after a full read: "ascending", "descending" or "mixed"."""
     symbols: Sequence[str] = ()
     holds: Sequence[str] = ()
+
+
+def open_file(path: Path, source: Source) -> Adapter:
+    """The adapter that suits the file's content."""
+    if is_dbn(path):
+        return DbnFile(path)
+    # The table readers load polars, which a season of DBN files does not need for its survey.
+    from sigmabench.markets.fx.readers.tabular import open_table
+
+    return open_table(path, source)
 
 
 def outline(path: Path, source: Source) -> Outline:

@@ -70,9 +70,8 @@ class Naming:
     def _find(self, symbol: str) -> tuple[Contract, Outright] | None:
         whole = symbol.strip().upper()
         outright = Outright(whole) if whole in self._by_root else parse_symbol(symbol)
-        return (
-            (self._by_root[outright.root], outright) if outright and outright.root in self._by_root else None
-        )
+        contract = self._by_root.get(outright.root) if outright else None
+        return (contract, outright) if contract and outright else None
 
     def _unnamed(self) -> tuple[Contract, Outright]:
         words = re.findall(r"[A-Za-z0-9]+(?: \d\d-\d\d\b)?", self._path.name)
@@ -83,11 +82,8 @@ class Naming:
             found = {given} | {named for named in found if named[0] == given[0] and not given[1].month}
         dated = {named for named in found if named[1].month}
         if len({contract for contract, _ in found}) != 1 or len(dated) > 1:
-            raise BadFile(
-                self._path,
-                "has no symbols, and its name does not tell one contract of the season: "
-                "set `contract` on its source",
-            )
+            cause = "has no symbols, and its name does not tell one contract of the season"
+            raise BadFile(self._path, f"{cause}: set `contract` on its source")
         contract, outright = (dated or found).pop()
         if not dated and (delivery := _delivery_month(self._path.name)):
             outright = Outright(outright.root, int(delivery[1]), delivery[0])

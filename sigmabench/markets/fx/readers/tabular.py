@@ -12,13 +12,15 @@ from sigmabench.markets.fx.readers.columns import ColumnRoles
 from sigmabench.markets.fx.readers.daily import is_daily
 from sigmabench.markets.fx.readers.dbn_records import LAST, MBP1, OHLCV, UNDEFINED_PRICE, UNTIMED, for_tables
 from sigmabench.markets.fx.readers.events import Adapter, Batch, Kind, SymbolSpan
+from sigmabench.markets.fx.readers.merging import numbered
 from sigmabench.markets.fx.readers.symbols import UNNAMED
-from sigmabench.markets.fx.readers.trade_ids import numbered
 from sigmabench.markets.fx.series import BAR_PRICES
 from sigmabench.markets.fx.sources import Sides, Source
 from sigmabench.tables import Table
 
 _NUMBERS = ("price", "bid", "ask", *BAR_PRICES, "size", "bid_size", "ask_size", "volume")
+_MARKED_BY = {"trades": "price", "quotes": "bid"}
+_NAME_IT = "name its column in its source's `columns`"
 _PLAIN_WORDS = Sides(buy=("buy", "buyer", "bought"), sell=("sell", "seller", "sold"), unknown=("unknown",))
 
 
@@ -43,22 +45,18 @@ class TableFile:
         self.listings: list[SymbolSpan] = []
         self._ids: dict[str, int] = {}
         self.kind = self._kind()
-        self.holds = tuple(
-            part for part, role in (("trades", "price"), ("quotes", "bid")) if columns.has(role)
-        )
+        self.holds = tuple(part for part, role in _MARKED_BY.items() if columns.has(role))
 
     def _kind(self) -> Kind:
         columns = self.columns
         if columns.has(*BAR_PRICES):
             if not columns.has("volume"):
-                raise columns.lacks("has bars without a volume: name its column in its source's `columns`")
+                raise columns.lacks(f"has bars without a volume: {_NAME_IT}")
             return "minute_bars"
         if columns.has("price", "size") or columns.has("bid", "ask"):
             for role, other in (("price", "size"), ("bid", "ask"), ("ask", "bid")):
                 if columns.has(role) and not columns.has(other):
-                    raise columns.lacks(
-                        f"has a {role} but no {other}: name its column in its source's `columns`"
-                    )
+                    raise columns.lacks(f"has a {role} but no {other}: {_NAME_IT}")
             return "ticks"
         if is_daily(columns):
             return "daily"
@@ -95,9 +93,8 @@ class TableFile:
 
     def identify(self, table: Table, records: NDArray) -> None:
         """Number the symbols in the order in which they first appear."""
-        symbols = (
-            self.columns.symbols(table, "symbol") if self.columns.has("symbol") else pl.Series([UNNAMED])
-        )
+        named = self.columns.has("symbol")
+        symbols = self.columns.symbols(table, "symbol") if named else pl.Series([UNNAMED])
         for symbol in symbols.unique(maintain_order=True):
             if symbol not in self._ids:
                 self._ids[symbol] = len(self._ids)

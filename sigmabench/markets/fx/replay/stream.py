@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from sigmabench.markets.fx.asking import EachBar
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.replay.columns import Stream
 from sigmabench.markets.fx.replay.data_spec import read_declaration
 from sigmabench.markets.fx.sources import DAILY_SERIES
-from sigmabench.markets.fx.tape import empty_ticks
+from sigmabench.markets.fx.tape import empty_ticks, minute_bars
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.protocol import Message, Questions, answered
 from sigmabench.sdk import DataSpec, runner

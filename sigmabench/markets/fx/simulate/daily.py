@@ -124,14 +124,13 @@ def history(train: WindowDraw) -> Days:
 
 
 def alongside(window_draw: WindowDraw) -> Days:
-    """The days of a window_draw's sessions."""
+    """The days of a window's sessions."""
     setup, dates = window_draw.setup, [session.date for session in window_draw.sessions]
     futures = window_draw.closes()[:, [contract.scored for contract in setup.season.contracts]]
     spot = futures / [[setup.premium(contract, day) for contract in setup.season.scored] for day in dates]
     rates = np.tile(_usual(setup)[0], (len(dates), 1))
-    options = _options(
-        generator(window_draw.key, "options"), setup, rates, window_draw.log_levels[1:], np.zeros(len(dates))
-    )
+    rng = generator(window_draw.key, "options")
+    options = _options(rng, setup, rates, window_draw.log_levels[1:], np.zeros(len(dates)))
     return Days(np.array(dates, "datetime64[D]"), spot, rates, *options)
 
 
@@ -143,7 +142,6 @@ def onward(setup: Setup, key: bytes, before: Days, last: dt.date) -> Days:
 
 def daily_table(setup: Setup, days: Days) -> pl.DataFrame:
     """The days in the stored shape."""
-    names = [contract.name for contract in setup.season.scored]
     series = {
         "spot": days.spot,
         "forward": days.spot * np.exp((USD_RATE - days.rate) / 12),
@@ -151,11 +149,8 @@ def daily_table(setup: Setup, days: Days) -> pl.DataFrame:
         "risk_reversal": days.risk_reversal,
         "rate": days.rate,
     }
-    columns = pl.DataFrame(
-        [(currency, name) for name in series for currency in names] + [("USD", "rate")],
-        schema=["currency", "series"],
-        orient="row",
-    )
+    pairs = [(currency, name) for name in series for currency in setup.season.scored_names]
+    columns = pl.DataFrame([*pairs, ("USD", "rate")], schema=["currency", "series"], orient="row")
     values = np.hstack([*series.values(), np.full((len(days.dates), 1), USD_RATE)])
     published = (pl.col("date").cast(pl.Datetime("ns")) + PUBLISHED).dt.replace_time_zone(NEW_YORK)
     dates = pl.DataFrame({"date": days.dates}).with_columns(ts=published.dt.epoch("ns"))

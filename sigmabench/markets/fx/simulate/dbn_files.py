@@ -13,12 +13,11 @@ import zstandard
 from numpy.typing import NDArray
 
 from sigmabench.compiled import kernel
-from sigmabench.markets.fx.minutes import MinuteBars
 from sigmabench.markets.fx.readers.dbn_records import LAST, MBP1, OHLCV, RTYPE_MBP1, RTYPE_OHLCV_1M
 from sigmabench.markets.fx.readers.symbols import MONTH_CODES
 from sigmabench.markets.fx.settings import Contract
 from sigmabench.markets.fx.simulate.facts import DOLLAR_INDEX, FACTS
-from sigmabench.markets.fx.tape import ContractTape, Int64, Quotes, Trades
+from sigmabench.markets.fx.tape import ContractTape, Int64, MinuteBars, Quotes, Trades
 from sigmabench.records.files import replacing
 from sigmabench.season.sessions import DAY, HOUR, MINUTE, utc_day, utc_midnight
 

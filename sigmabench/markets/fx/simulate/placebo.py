@@ -7,7 +7,7 @@ long as the latency, so a fill always lies in a later cell than its decision and
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +42,8 @@ def _shifted(ticks: ContractTape, flipped: NDArray[np.bool_], before: Level) -> 
     shifts = before.shift - np.r_[0, undone.cumsum()]
     met = np.searchsorted(quotes.ts, trades.ts, side="left")
     trades = trades._replace(price=trades.price + shifts[met])
-    return ContractTape(
-        trades, quotes._replace(bid=quotes.bid + shifts[1:], ask=quotes.ask + shifts[1:])
-    ), shifts
+    quotes = quotes._replace(bid=quotes.bid + shifts[1:], ask=quotes.ask + shifts[1:])
+    return ContractTape(trades, quotes), shifts
 
 
 def placebo_session(
@@ -91,37 +90,24 @@ def placebo_daily(daily: pl.DataFrame, key: bytes) -> pl.DataFrame:
     Forwards keep their premium, and spot gives it back. Options and rates are left as they are.
     """
     days = daily["date"].unique()
-    signs = pl.DataFrame(
-        {"date": days, "flipped": pl.Series([derive(key, "placebo", d)[0] % 2 for d in days], dtype=pl.Int64)}
-    )
+    flipped = pl.Series([derive(key, "placebo", day)[0] % 2 for day in days], dtype=pl.Int64)
+    signs = pl.DataFrame({"date": days, "flipped": flipped})
     spot, forward = (
-        daily.filter(series=series)
-        .select("currency", "date", pl.col("value").log().alias(series))
-        .sort("date")
-        for series in ("spot", "forward")
+        daily.filter(series=name).select("currency", "date", pl.col("value").log().alias(name)).sort("date")
+        for name in ("spot", "forward")
     )
     premium = (pl.col("spot") - pl.col("forward")).forward_fill().shift().fill_null(0)
     excess = pl.col("spot").diff() + premium * pl.col("date").diff().dt.total_days() * 12 / 365
     # The simple return e becomes −e, which is what a position earns.
     reversal = (2 - excess.exp()).log() - excess
-    shifts = (
-        spot.join(forward, on=["currency", "date"], how="left", maintain_order="left")
-        .join(signs, on="date", maintain_order="left")
-        .select(
-            "currency", "date", shift=(pl.col("flipped") * reversal).fill_null(0).cum_sum().over("currency")
-        )
-    )
+    joined = spot.join(forward, on=["currency", "date"], how="left", maintain_order="left")
+    shift = (pl.col("flipped") * reversal).fill_null(0).cum_sum().over("currency")
+    shifts = joined.join(signs, on="date", maintain_order="left").select("currency", "date", shift=shift)
     is_price = pl.col("series").is_in(["spot", "forward"])
-    return (
-        daily.with_row_index()
-        .sort("date")
-        .join_asof(shifts, on="date", by="currency", check_sortedness=False)
-        .with_columns(
-            pl.col("value") * pl.when(is_price).then(pl.col("shift").fill_null(0).exp()).otherwise(1)
-        )
-        .sort("index")
-        .select(daily.columns)
-    )
+    factor = pl.when(is_price).then(pl.col("shift").fill_null(0).exp()).otherwise(1)
+    by_date = daily.with_row_index().sort("date")
+    shifted = by_date.join_asof(shifts, on="date", by="currency", check_sortedness=False)
+    return shifted.with_columns(pl.col("value") * factor).sort("index").select(daily.columns)
 
 
 def placebo_markets(markets: Mapping[str, FxWindow], key: bytes) -> dict[str, FxWindow]:
@@ -132,14 +118,8 @@ def placebo_markets(markets: Mapping[str, FxWindow], key: bytes) -> dict[str, Fx
     tape = {session.date: ticks for session, ticks in sessions}.__getitem__
     thresholds = solve_thresholds(season, tape)
 
-    def daily(real: FxWindow) -> pl.DataFrame:
-        return placebo_daily(real.daily(), key)
+    def placebo_of(real: FxWindow) -> FxWindow:
+        placebo = FxWindow.from_tape(season, real.window, tape, thresholds)
+        return replace(placebo, daily=cache(lambda: placebo_daily(real.daily(), key)), key=real.key)
 
-    return {
-        window: replace(
-            FxWindow.from_tape(season, window, tape, thresholds),
-            daily=cache(partial(daily, real)),
-            key=real.key,
-        )
-        for window, real in markets.items()
-    }
+    return {window: placebo_of(real) for window, real in markets.items()}

@@ -38,27 +38,20 @@ LONGEST_CLOSURE = dt.timedelta(days=7)
 def _read(season: FxSeason, path: Path, timezone: str | None, stamped: str | None) -> pl.DataFrame:
     if not path.exists():
         raise BadInput(f"{path}: no such file")
-    readings = []
+    readings, source = [], {"path": glob.escape(str(path.absolute())), "timezone": timezone or "UTC"}
     with tempfile.TemporaryDirectory() as cache:
         for stamp in [stamped] if stamped else ["start", "end"]:
-            source = {
-                "path": glob.escape(str(path.absolute())),
-                "timezone": timezone or "UTC",
-                "stamped": stamp,
-            }
-            reading = changed(season, data={"minute_bars": [source]})
+            reading = changed(season, data={"minute_bars": [source | {"stamped": stamp}]})
             readings.append(read_minute_bars(reading, survey(reading, Path(), Path(cache))))
     # Read with the wrong stamp, the first or last bar of each day falls into the break and is lost.
     best, *others = sorted(readings, key=len, reverse=True)
     if best.is_empty():
-        raise BadInput(
-            f"{path}: no minute bars of a front contract of {', '.join(c.root for c in season.scored)}"
-        )
+        roots = ", ".join(contract.root for contract in season.scored)
+        raise BadInput(f"{path}: no minute bars of a front contract of {roots}")
     # UTC is taken only where it puts the one hour without bars exactly on the daily break.
-    hour = (
-        (pl.col("ts") - MINUTE).cast(pl.Datetime("ns", "UTC")).dt.convert_time_zone(season.calendar.timezone)
-    )
-    hours = best.filter(pl.col("contract") != DOLLAR_INDEX).select(hour.dt.hour().n_unique()).item()
+    starts = (pl.col("ts") - MINUTE).cast(pl.Datetime("ns", "UTC"))
+    hour = starts.dt.convert_time_zone(season.calendar.timezone).dt.hour()
+    hours = best.filter(pl.col("contract") != DOLLAR_INDEX).select(hour.n_unique()).item()
     if not timezone and 0 < hours < TRADING_HOURS:
         raise BadInput(f"{path}: its times do not fit the daily break as UTC; give --timezone")
     if others and len(others[0]) == len(best) and not others[0].equals(best):
@@ -75,11 +68,7 @@ def _read(season: FxSeason, path: Path, timezone: str | None, stamped: str | Non
 def _holidays(calendar: Calendar, bars: pl.DataFrame, days: Sequence[dt.date]) -> list[dict[str, Any]]:
     """Days on which the bars say that the market stayed shut or closed early."""
     known, ends = calendar.season.calendar, dict(bars.group_by("session").agg(pl.col("ts").max()).iter_rows())
-    holidays = {
-        holiday.date: holiday.model_dump()
-        for holiday in known.holidays
-        if days[0] <= holiday.date <= days[-1]
-    }
+    holidays = {each.date: each.model_dump() for each in known.holidays if days[0] <= each.date <= days[-1]}
     for session in calendar.between(days[0], days[-1]):
         day, end = session.date, ends.get(session.date, 0)
         close = dt.datetime.fromtimestamp(end // SECOND, ZoneInfo(known.timezone))
@@ -110,11 +99,8 @@ def _refuse_strays(bars: pl.DataFrame, shared: pl.Series) -> None:
 
 def _liquid_days(bars: pl.DataFrame) -> list[dt.date]:
     """The sessions that all contracts share, less thin ones at either end, as before a roll."""
-    volumes = (
-        bars.group_by("session")
-        .agg(pl.col("volume").sum(), contracts=pl.col("contract").n_unique())
-        .filter(contracts=bars["contract"].n_unique())
-    )
+    volumes = bars.group_by("session").agg(pl.sum("volume"), contracts=pl.n_unique("contract"))
+    volumes = volumes.filter(contracts=bars["contract"].n_unique())
     _refuse_strays(bars, volumes["session"])
     liquid = volumes.filter(pl.col("volume") >= THIN * pl.col("volume").median())["session"].sort()
     return [liquid[0], liquid[-1]]
@@ -126,11 +112,8 @@ def read_bars(
     """The season that the files can serve, and their bars, each with its `session`."""
     template = template_season()
     calendar = Calendar(template)
-    bars = (
-        pl.concat([_read(template, path, timezone, stamped) for path in paths])
-        .unique(MINUTE_BARS.names(), keep="first")
-        .sort("ts", "contract")
-    )
+    bars = pl.concat([_read(template, path, timezone, stamped) for path in paths])
+    bars = bars.unique(MINUTE_BARS.names(), keep="first").sort("ts", "contract")
     if len(clashes := bars.filter(pl.struct("contract", "ts").is_duplicated())):
         raise BadInput(f"{clashes['contract'][0]}: two of the files give different bars for the same minute")
     spanned = calendar.between(*(trade_date(calendar, bars["ts"][row] - MINUTE) for row in (0, -1)))

@@ -50,6 +50,5 @@ def template_season(sessions: int | None = None) -> FxSeason:
     days = [session.date for session in calendar.between(last - (2 * sessions + 7) * DAY, last)][-sessions:]
     train, validation, test = (len(calendar.sessions(window)) for window in WINDOWS)
     total = train + validation + test
-    return changed(
-        season, windows=season.windows.model_dump() | split(days, validation / total, test / total)
-    )
+    windows = season.windows.model_dump() | split(days, validation / total, test / total)
+    return changed(season, windows=windows)

@@ -9,17 +9,17 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from sigmabench.errors import BadInput
 from sigmabench.keys import derive, generator
 from sigmabench.markets.fx.bars import solve_thresholds
 from sigmabench.markets.fx.calendar import Calendar
+from sigmabench.markets.fx.readers.merging import joined
+from sigmabench.markets.fx.readers.routing import cut
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.simulate.placebo import Level, placebo_session
 from sigmabench.markets.fx.simulate.real_bars import read_bars, ticks_from_bars
 from sigmabench.markets.fx.simulate.seasons import changed
-from sigmabench.markets.fx.tape import NO_TICKS, ContractTape, Quotes, SessionTape, Trades
+from sigmabench.markets.fx.tape import NO_TICKS, ContractTape, SessionTape
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.season.sessions import DAY, Segment, Session
 
@@ -60,18 +60,11 @@ def real_days(paths: tuple[Path, ...]) -> list[RealDay]:
 def _moved(ticks: ContractTape, by: int, close: int) -> ContractTape:
     trades = ticks.trades._replace(ts=ticks.trades.ts + by, exchange_ts=ticks.trades.exchange_ts + by)
     quotes = ticks.quotes._replace(ts=ticks.quotes.ts + by)
-    traded, quoted = np.searchsorted(trades.ts, close), np.searchsorted(quotes.ts, close)
-    return ContractTape(Trades._make(c[:traded] for c in trades), Quotes._make(c[:quoted] for c in quotes))
+    return ContractTape(*(cut(table, slice(table.ts.searchsorted(close))) for table in (trades, quotes)))
 
 
 def _joined(parts: Sequence[ContractTape]) -> ContractTape:
-    if len(parts) == 1:
-        return parts[0]
-    trades, quotes = zip(*parts, strict=True)
-    return ContractTape(
-        Trades._make(map(np.concatenate, zip(*trades, strict=True))),
-        Quotes._make(map(np.concatenate, zip(*quotes, strict=True))),
-    )
+    return parts[0] if len(parts) == 1 else ContractTape(*map(joined, zip(*parts, strict=True)))
 
 
 class SignedBars:
@@ -100,7 +93,7 @@ class SignedBars:
     def _tape(self, window: str, days: Sequence[RealDay], key: bytes) -> dict[dt.date, SessionTape]:
         rng, closes = generator(key, "days"), dict(days[0].closes_before)
         tapes: dict[dt.date, SessionTape] = {}
-        for session in self._calendar.warmup(window) + self._calendar.sessions(window):
+        for session in self._season.replayed_sessions(window):
             parts = [
                 self._segment(session, segment, days[int(rng.integers(len(days)))], key, closes)
                 for segment in session.segments

@@ -51,9 +51,7 @@ class Simulator:
             name: secret if name in kept else derive(secret, "draw", draw)
             for name, secret in self._secrets.items()
         }
-        other.window_draws = {
-            name: window_draw for name, window_draw in self.window_draws.items() if name in kept
-        }
+        other.window_draws = {name: drawn for name, drawn in self.window_draws.items() if name in kept}
         other._tables = {name: table for name, table in self._tables.items() if name in kept}
         other._thresholds = self._thresholds if kept else {}
         other._draw_windows()
@@ -63,16 +61,9 @@ class Simulator:
         return {window: self.market(window) for window in self._secrets}
 
     def market(self, window: str) -> FxWindow:
-        return FxWindow(
-            self.season,
-            window,
-            self.tape,
-            cache(
-                lambda session: session_bars(self.season, session, self.tape(session.date), self.thresholds)
-            ),
-            daily=cache(lambda: self.daily(window)),
-            key=derive(self._secrets[window], "season", "tasks", window),
-        )
+        bars = cache(lambda s: session_bars(self.season, s, self.tape(s.date), self.thresholds))
+        key = derive(self._secrets[window], "season", "tasks", window)
+        return FxWindow(self.season, window, self.tape, bars, cache(lambda: self.daily(window)), key=key)
 
     @property
     def thresholds(self) -> dict[str, float]:
@@ -111,11 +102,8 @@ class Simulator:
                 parts.append(daily.alongside(window_draw))
             else:
                 last = self.season.windows.spans[window].last
-                parts = [
-                    daily.onward(
-                        self.setup, self._key(window), daily.alongside(self.window_draws["test"]), last
-                    )
-                ]
+                before = daily.alongside(self.window_draws["test"])
+                parts = [daily.onward(self.setup, self._key(window), before, last)]
             self._tables[window] = pl.concat([daily.daily_table(self.setup, part) for part in parts])
         return self._tables[window]
 

@@ -12,7 +12,6 @@ import polars as pl
 
 from sigmabench.errors import BadInput
 from sigmabench.markets.fx.costs import FuturesCosts
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.series import MINUTE_BARS
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.simulate import NULL, PLANTED, REALISTIC, SIZES, Simulator, World
@@ -20,7 +19,7 @@ from sigmabench.markets.fx.simulate.facts import FACTS
 from sigmabench.markets.fx.simulate.minutes import BarHistory
 from sigmabench.markets.fx.simulate.seasons import template_season
 from sigmabench.markets.fx.simulate.world import Size
-from sigmabench.markets.fx.tape import ContractTape, SessionTape, tape_tables
+from sigmabench.markets.fx.tape import ContractTape, SessionTape, minute_bars, tape_tables
 from sigmabench.markets.fx.window import FxWindow
 from sigmabench.markets.vendor_files import hash_contents
 from sigmabench.records.hashing import hash_value

@@ -7,27 +7,55 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sigmabench.errors import BadInput
 from sigmabench.keys import derive, generator, new_secret, secret_of
 from sigmabench.markets.fx.calendar import Calendar
-from sigmabench.markets.fx.minutes import minute_bars
+from sigmabench.markets.fx.simulate import dbn_files
 from sigmabench.markets.fx.simulate.bloomberg import write_daily
-from sigmabench.markets.fx.simulate.dbn_files import (
-    Instrument,
-    ListedBars,
-    Listing,
-    write_minute_bars,
-    write_ticks,
-)
-from sigmabench.markets.fx.simulate.listing import listed
+from sigmabench.markets.fx.simulate.dbn_files import Instrument, Listing, write_ticks
+from sigmabench.markets.fx.simulate.intraday import Setup
 from sigmabench.markets.fx.simulate.minutes import BarHistory
 from sigmabench.markets.fx.simulate.seasons import changed, check_sessions, template_season
 from sigmabench.markets.fx.simulate.simulator import Simulator
 from sigmabench.markets.fx.simulate.world import PLANTED, World, size_named
+from sigmabench.markets.fx.tape import ContractTape, Quotes, SessionTape, Trades, minute_bars
+from sigmabench.markets.fx.vendor import KINDS
 from sigmabench.markets.simulated_files import OWN, SECRET_FILE, TWIN, Progress, counter, name_of, publish
-from sigmabench.season.sessions import Session, utc_day
+from sigmabench.season.sessions import DAY, Session, utc_day
 
 WRITERS = 2
+OVERLAP = 4 * DAY
+THINNING = 5
+
+
+def _shadow(ticks: ContractTape, offset: int) -> ContractTape:
+    """A quieter market at a fixed distance from the front one."""
+    trades, quotes = ticks.trades, ticks.quotes
+    trades = Trades._make(column[::THINNING].copy() for column in trades)
+    # Depth is updated less often, but every move of the price is followed.
+    shown = np.ones(len(quotes.ts), bool)
+    shown[1:] = (quotes.bid[1:] != quotes.bid[:-1]) | (quotes.ask[1:] != quotes.ask[:-1])
+    shown[::THINNING] = True
+    quotes = Quotes._make(column[shown] for column in quotes)
+    quotes = quotes._replace(bid=quotes.bid + offset, ask=quotes.ask + offset)
+    return ContractTape(trades._replace(price=trades.price + offset), quotes)
+
+
+def listed(setup: Setup, day: dt.date, tape: SessionTape) -> Listing:
+    """The instruments that trade in a session: the front contracts and, around a roll, their neighbours."""
+    calendar, instruments = setup.calendar, []
+    for contract in setup.season.contracts:
+        front, ticks = calendar.front(contract, day), tape[contract.name]
+        instruments.append((Instrument(contract, *front), ticks))
+        near = {calendar.front(contract, day - OVERLAP), calendar.front(contract, day + OVERLAP)}
+        for month in near - {front}:
+            if day <= calendar.expiry(contract, *month):
+                basis = setup.premium(contract, day, month) / setup.premium(contract, day) - 1
+                offset = round(ticks.quotes.bid[0] * basis / contract.tick_units) * contract.tick_units
+                instruments.append((Instrument(contract, *month), _shadow(ticks, offset)))
+    return instruments
 
 
 def _by_month(sessions: Sequence[Session]) -> list[list[Session]]:
@@ -46,7 +74,7 @@ def _write_sessions(
     writing: list[Future[None]] = []
     with ThreadPoolExecutor(WRITERS) as pool:
         for month in _by_month(sessions):
-            bars: ListedBars = []
+            bars: dbn_files.ListedBars = []
             for session in month:
                 listing = draw(session.date)
                 bars += [(instrument, minute_bars(ticks.trades)) for instrument, ticks in listing]
@@ -58,7 +86,7 @@ def _write_sessions(
                             writing.pop(0).result()
                         writing.append(pool.submit(write_ticks, folder / "ticks", day, waiting.pop(day)))
                 written()
-            write_minute_bars(folder / "minute-bars", bars)
+            dbn_files.write_minute_bars(folder / "minute-bars", bars)
         for job in writing:
             job.result()
 
@@ -70,13 +98,12 @@ def _write_world(folder: Path, simulator: Simulator, written: Callable[[], None]
     _write_sessions(folder, simulator.sessions, draw, written)
     history = BarHistory(simulator.window_draws["train"])
     for month in _by_month(history.sessions):
-        write_minute_bars(
-            folder / "minute-bars", [bars for session in month for bars in history.bars(session)]
-        )
+        bars = [each for session in month for each in history.bars(session)]
+        dbn_files.write_minute_bars(folder / "minute-bars", bars)
     write_daily(folder / "daily", simulator.daily("forward"))
 
 
-def _sources(root: str, kinds: Sequence[str] = ("ticks", "minute_bars", "daily")) -> dict[str, Any]:
+def _sources(root: str, kinds: Sequence[str] = KINDS) -> dict[str, Any]:
     return {kind: [{"path": f"{root}/{kind.replace('_', '-')}"}] for kind in kinds}
 
 
@@ -107,9 +134,8 @@ def write_simulation(
         if world != PLANTED or null_share is not None:
             raise BadInput("prices from real bars have no planted effects and no null world; use a placebo")
         season, bars = read_bars(from_bars, timezone=timezone, stamped=stamped, sessions=sessions)
-        season = changed(
-            season, name=name, data=_sources(OWN, ("ticks", "minute_bars")) | {"secret": SECRET_FILE}
-        )
+        data = _sources(OWN, ("ticks", "minute_bars")) | {"secret": SECRET_FILE}
+        season = changed(season, name=name, data=data)
         calendar, parts = Calendar(season), bars.partition_by("session", as_dict=True)
         played = [calendar.session(day) for day in calendar.owners]
 
@@ -123,9 +149,8 @@ def write_simulation(
 
         return publish(folder, season, f"size {size}, following real minute bars", secret, write)
 
-    season = changed(
-        template_season(sessions or scale.sessions), name=name, data=_sources(OWN) | {"secret": SECRET_FILE}
-    )
+    data = _sources(OWN) | {"secret": SECRET_FILE}
+    season = changed(template_season(sessions or scale.sessions), name=name, data=data)
     worlds = {OWN: Simulator(world, seed=secret if seed is None else seed, size=size, season=season)}
     season = worlds[OWN].season
     if null_share is not None:

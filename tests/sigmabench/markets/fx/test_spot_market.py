@@ -19,7 +19,7 @@ from sigmabench.markets.fx.simulate.placebo import placebo_sessions
 from sigmabench.markets.fx.tape import ContractTape, Quotes, Trades
 from sigmabench.markets.fx.train_profile import train_report
 from sigmabench.registry import get_task
-from sigmabench.season.file import dump_season, parse_season
+from sigmabench.season.file import dump_season, load_season
 from sigmabench.season.sessions import HOUR
 from sigmabench.tasks.scorecard import score
 from tests.support.markets import markets_of
@@ -83,14 +83,16 @@ def test_no_weekend_or_roll_ends_a_leg():
         ("E1 = {}", "H3 = {}", "tasks.H3: .*always open"),
     ],
 )
-def test_what_does_not_suit_the_market_is_refused_with_its_cause(old, new, named):
+def test_what_does_not_suit_the_market_is_refused_with_its_cause(old, new, named, tmp_path):
     assert old in TEXT
+    (path := tmp_path / "my.toml").write_text(TEXT.replace(old, new, 1))
     with pytest.raises(BadInput, match=f"my.toml: .*{named}"):
-        resolved(parse_season(TEXT.replace(old, new, 1), "my.toml"), "my.toml")
+        resolved(load_season(path), "my.toml")
 
 
-def test_the_template_reads_back_equal():
-    assert parse_season(dump_season(SPOT), "dump") == SPOT
+def test_the_template_reads_back_equal(tmp_path):
+    (path := tmp_path / "dump.toml").write_text(dump_season(SPOT))
+    assert load_season(path) == SPOT
 
 
 @pytest.mark.parametrize("yen", [0.5, 700_001.5, 4 * 10**8])

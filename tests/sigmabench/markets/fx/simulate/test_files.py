@@ -12,9 +12,9 @@ from polars.testing import assert_frame_equal
 from pipelines.cli.main import main
 from sigmabench.errors import Refused
 from sigmabench.markets.fx.ingest import read_daily, read_minute_bars, read_sessions
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.quality.ticks import findings
 from sigmabench.markets.fx.simulate import write_simulation
+from sigmabench.markets.fx.tape import minute_bars
 from sigmabench.markets.fx.vendor import survey
 from sigmabench.season.file import load_season
 from tests.support.simulated import same_tape

@@ -9,12 +9,12 @@ import pytest
 from sigmabench.errors import BadInput
 from sigmabench.markets.fx.calendar import Calendar
 from sigmabench.markets.fx.ingest import read_sessions
-from sigmabench.markets.fx.minutes import minute_bars
 from sigmabench.markets.fx.quality.ticks import findings
 from sigmabench.markets.fx.series import BAR_PRICES
 from sigmabench.markets.fx.settings import TEMPLATE
 from sigmabench.markets.fx.simulate import write_simulation
 from sigmabench.markets.fx.simulate.real_bars import read_bars, ticks_from_bars
+from sigmabench.markets.fx.tape import minute_bars
 from sigmabench.markets.fx.vendor import survey
 from sigmabench.season import WINDOWS
 from sigmabench.season.file import load_season
