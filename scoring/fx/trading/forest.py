@@ -126,6 +126,7 @@ def grow(
         # Labels overlap, so a full-size draw would hand every tree nearly the same information.
         max_samples=max(1, round(weights.sum())),
         random_state=0,
+        n_jobs=2,
     ).fit(table, won, sample_weight=weights)
 
 

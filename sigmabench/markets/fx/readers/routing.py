@@ -65,11 +65,17 @@ def extent(records: NDArray) -> tuple[int, int]:
 
 @kernel()
 def _judge(
-    records: NDArray, ids: Int64, edges: Int64, largest: float, verdicts: NDArray, counts: Int64
+    records: NDArray,
+    ids: Int64,
+    chains: NDArray,
+    edges: Int64,
+    largest: float,
+    verdicts: NDArray,
+    counts: Int64,
 ) -> None:
     """Per record: its contract, whether it is a trade, whether a quote, a reason plus one, and its month."""
-    heads = np.full(_SLOTS, -1, np.int32)
-    following = np.empty(len(ids), np.int32)
+    # A hash table of the ids: the first entry in each slot, and the one that follows each entry.
+    heads, following = chains[:_SLOTS], chains[_SLOTS:]
     for entry in range(len(ids)):
         slot = ids[entry, 0] & (_SLOTS - 1)
         following[entry], heads[slot] = heads[slot], entry
@@ -170,7 +176,7 @@ def route(records: NDArray, ids: Int64, edges: Int64, fractional: bool) -> dict[
     verdicts = np.zeros((len(records), 5), np.uint8)
     counts = np.zeros((ids[:, 3].max(initial=0) + 1, 3), np.int64)
     largest = np.inf if fractional else float(_LARGEST_WHOLE_SIZE)
-    _judge(records, ids, edges, largest, verdicts, counts)
+    _judge(records, ids, np.full(_SLOTS + len(ids), -1, np.int32), edges, largest, verdicts, counts)
     stops = counts.cumsum(axis=0)
     starts = stops - counts
     rows = empty_rows(fractional, *stops[-1])
