@@ -11,7 +11,7 @@ import polars as pl
 
 from sigmabench.markets.findings import Finding, Severity
 from sigmabench.markets.fx.readers.columns import ColumnRoles
-from sigmabench.markets.fx.readers.daily import read_daily_file
+from sigmabench.markets.fx.readers.daily import daily_file
 from sigmabench.markets.fx.readers.dbn import is_dbn
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.vendor import VendorFile
@@ -56,7 +56,7 @@ def _cut_short(file: VendorFile, values: pl.DataFrame) -> Iterator[tuple[int, Fi
 def daily_file_findings(season: FxSeason, files: Iterable[VendorFile]) -> list[tuple[int, Finding]]:
     """Each with the time that puts it in a window. What concerns a file as a whole is train's."""
     train, scored = season.sessions("train")[0], season.scored_names
-    read = {file.name: (file, read_daily_file(file.path, file.source)) for file in files}
+    read = {file.name: (file, daily_file(file)) for file in files}
     known = {key for _, its in read.values() for key in its.values["currency", "series"].unique().rows()}
     found = []
     for name, (file, its) in read.items():

@@ -14,6 +14,7 @@ from sigmabench.markets.fx.series import DAILY
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.sources import Source
 from sigmabench.markets.fx.vendor import VendorFile
+from sigmabench.remembered import remembered
 from sigmabench.tables import Table
 
 # The market quotes these in dollars, and every other currency per dollar.
@@ -166,13 +167,19 @@ def _publication(columns: ColumnRoles, table: Table, dates: pl.Series) -> pl.Ser
     return ts
 
 
+@remembered
+def daily_file(file: VendorFile) -> DailyFile:
+    """It is read once for its values and its checks."""
+    return read_daily_file(file.path, file.source)
+
+
 def read_daily(season: FxSeason, files: Iterable[VendorFile]) -> pl.DataFrame:
     """All history of the season's currencies and of the dollar, in order of publication."""
     chosen = [file for file in files if file.kind == "daily"]
     if not chosen:
         return DAILY.to_frame()
     key = ("currency", "series", "date")
-    tables = [read_daily_file(f.path, f.source).values.with_columns(file=i) for i, f in enumerate(chosen)]
+    tables = [daily_file(f).values.with_columns(file=i) for i, f in enumerate(chosen)]
     currencies = ["USD", *(contract.name for contract in season.contracts)]
     quoted = pl.concat(tables).filter(pl.col("currency").is_in(currencies)).sort(*key, "ts", "file")
     repeats = quoted.with_columns(
