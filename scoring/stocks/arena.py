@@ -3,13 +3,15 @@
 Every figure is a function of the means of a few daily series, so the same code also scores resampled days.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from scoring.stocks.factors import ratio
 from scoring.stocks.settings import RankingSettings
+from sigmabench.lazy import pl
 from sigmabench.stats.inputs import ROUNDING, Floats, number_or_none
 from sigmabench.stats.resampling import MIN_BLOCKS, block_length, resampled_blocks
 

@@ -1,15 +1,16 @@
 """One question a session, and the table that the answers make."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
 from scoring.stocks.days import ScoredDays
 from scoring.stocks.ranks import centred_ranks
+from sigmabench.lazy import pa, pl
 from sigmabench.markets.stocks.replay.answers import ScoreReader
 from sigmabench.markets.stocks.settings import StockSeason
 from sigmabench.sdk.stocks.answer import Unsendable, encode

@@ -1,11 +1,12 @@
 """A window's scored days, with all that judging needs of them. It is stored among the baselines."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from scoring.stocks.bet import Residuals, residual_returns
@@ -14,6 +15,7 @@ from scoring.stocks.ranks import Order
 from scoring.stocks.series import Marks, equal_weight, lagged
 from scoring.stocks.settings import RankingSettings
 from sigmabench.keys import derive
+from sigmabench.lazy import pl
 from sigmabench.markets.stocks.panel import Flags
 from sigmabench.markets.stocks.window import StockWindow
 from sigmabench.stats.inputs import Floats

@@ -1,14 +1,15 @@
 """K: how many distinct, predictive groups of declared features a score really uses."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
-from scipy import special
 
 from scoring.stocks.days import ScoredDays
 from scoring.stocks.factors import known_mean, rank_ic, ratio
 from scoring.stocks.ranks import centred_ranks
 from sigmabench import stats
+from sigmabench.lazy import pl, special
 from sigmabench.stats.inputs import Floats
 
 LEAST_COVERAGE = 0.8
@@ -19,13 +20,13 @@ ALIKE = 0.7
 LEAST_EXPLAINED = 0.005
 
 _SCHEMA = {
-    "feature": pl.String,
-    "coverage": pl.Float64,
-    "rank_ic": pl.Float64,
-    "p_value": pl.Float64,
-    "qualified": pl.Boolean,
-    "cluster": pl.String,
-    "counted": pl.Boolean,
+    "feature": str,
+    "coverage": float,
+    "rank_ic": float,
+    "p_value": float,
+    "qualified": bool,
+    "cluster": str,
+    "counted": bool,
 }
 
 

@@ -1,11 +1,12 @@
 """What is fixed on train, and each window's labels and reference lines."""
 
+from __future__ import annotations
+
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from scoring.stocks.days import ScoredDays
 from scoring.stocks.diversity import feature_table
@@ -15,6 +16,7 @@ from scoring.stocks.textbook import factor_ranks, fit_weights, textbook_columns
 from scoring.stocks.verdict import summary
 from sigmabench.errors import BadInput
 from sigmabench.keys import derive
+from sigmabench.lazy import pl
 from sigmabench.markets.stocks.settings import StockSeason
 from sigmabench.markets.stocks.window import StockWindow
 from sigmabench.tasks import Case, Parts

@@ -1,10 +1,11 @@
 """What comes of a window's scores: the account that trades them, and each day's figures."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from scoring.stocks import factors
 from scoring.stocks.account import CashAccount, trade
@@ -12,6 +13,7 @@ from scoring.stocks.days import ScoredDays
 from scoring.stocks.exchange import FEN, AccountTerms
 from scoring.stocks.ranks import Order
 from scoring.stocks.settings import RankingSettings
+from sigmabench.lazy import pl
 from sigmabench.markets.stocks.panel import Flags
 from sigmabench.stats.inputs import Floats
 

@@ -1,14 +1,16 @@
 """An evaluation's result files, and the fuller feedback that a season may make of them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from scoring.stocks.account import OrderOutcome
 from scoring.stocks.exchange import FEN
 from scoring.stocks.play import Play
+from sigmabench.lazy import pl
 
 FEEDBACK_DECIMALS = 4
 FEEDBACK_FEATURES = 32
@@ -22,8 +24,10 @@ ISSUES = [
     for outcome in OrderOutcome
     if outcome not in (OrderOutcome.FILLED, OrderOutcome.SOLD_AT_END)
 ]
-_MONTH = pl.col("session").dt.strftime("%Y-%m").alias("month")
-_YEAR = pl.col("session").dt.year().alias("year")
+
+
+def _month() -> pl.Expr:
+    return pl.col("session").dt.strftime("%Y-%m").alias("month")
 
 
 def result_tables(play: Play, textbook: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -33,9 +37,9 @@ def result_tables(play: Play, textbook: pl.DataFrame) -> dict[str, pl.DataFrame]
     issues = orders.filter(pl.col("outcome").is_in(ISSUES)).rename({"outcome": "issue"})
     return {
         "days": daily,
-        "monthly_returns": _returns_by(daily, _MONTH),
-        "yearly_returns": _returns_by(daily, _YEAR),
-        "monthly_ic": daily.group_by(_MONTH, maintain_order=True).agg(
+        "monthly_returns": _returns_by(daily, _month()),
+        "yearly_returns": _returns_by(daily, pl.col("session").dt.year().alias("year")),
+        "monthly_ic": daily.group_by(_month(), maintain_order=True).agg(
             days=pl.col("rank_ic").count(),
             rank_ic=pl.col("rank_ic").mean(),
             rank_ic_deviation=pl.col("rank_ic").std(),
@@ -80,14 +84,14 @@ def group_means(groups: pl.DataFrame) -> pl.DataFrame:
 
 
 def monthly_issues(issues: pl.DataFrame) -> pl.DataFrame:
-    return issues.group_by(_MONTH, "issue", maintain_order=True).agg(pl.col("orders").sum())
+    return issues.group_by(_month(), "issue", maintain_order=True).agg(pl.col("orders").sum())
 
 
 def full_feedback(details: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> dict[str, Any]:
     """What a trial tells beyond its metric. It names no stock, order, day or value of a feature."""
     months = tables["monthly_returns"]
     by_return = months.sort("net", "month").to_dicts()
-    validity = tables["signal_validity"].group_by(_MONTH, maintain_order=True)
+    validity = tables["signal_validity"].group_by(_month(), maintain_order=True)
     features = (
         tables["features"].head(FEEDBACK_FEATURES).select("feature", "coverage", "rank_ic", "qualified")
     )

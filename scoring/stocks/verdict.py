@@ -1,10 +1,10 @@
 """R1's metric and clauses."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import polars as pl
-from scipy import special
 
 from scoring.stocks import arena, factors
 from scoring.stocks.bet import bet_on, weights
@@ -16,6 +16,7 @@ from scoring.stocks.results import ISSUES, RESULT_FILES, full_feedback, result_t
 from scoring.stocks.rivals import rival_values
 from sigmabench import stats
 from sigmabench.errors import BadInput
+from sigmabench.lazy import pl, special
 from sigmabench.markets.stocks.settings import StockSeason
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case, Clause, Judgement, Tested

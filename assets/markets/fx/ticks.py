@@ -36,7 +36,7 @@ def tick_steps(context: Context, variant: FxVariant) -> list[Step]:
 
 def _files_of(context: Context, variant: FxVariant, day: str) -> list[VendorFile]:
     session = variant.calendar.session(dt.date.fromisoformat(day))
-    files = [file for file in variant.files if file.kind == "ticks" and file.overlaps(session)]
+    files = variant.tick_files(session)
     if session.date != variant.season.windows.train.last or not context.record.frozen:
         return files
     # A recorder's file may open with the last moments of the day before. One that arrives after the

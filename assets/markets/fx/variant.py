@@ -1,7 +1,7 @@
 """Which steps hold an FX window's data, and how it is loaded from them."""
 
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from assets.engine.step import Reader
@@ -12,6 +12,7 @@ from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import StoredTape
 from sigmabench.markets.fx.vendor import VendorFile, survey
 from sigmabench.markets.fx.window import FxWindow
+from sigmabench.season.sessions import Session
 
 
 class FxVariant(Variant[FxSeason, VendorFile]):
@@ -21,6 +22,11 @@ class FxVariant(Variant[FxSeason, VendorFile]):
 
     def survey(self, base: Path, cache: Path) -> Sequence[VendorFile]:
         return survey(self.season, base, cache)
+
+    @cached_property
+    def tick_files(self) -> Callable[[Session], list[VendorFile]]:
+        """Gives those that can hold data of a session."""
+        return cache(lambda session: [f for f in self.files if f.kind == "ticks" and f.overlaps(session)])
 
     def owners(self, window: str) -> tuple[str, ...]:
         """The windows that hold a window's sessions and its warm-up."""

@@ -95,9 +95,11 @@ def _survey_source(
     folders = {path.parent for path in paths}
     promised = {folder: sidecars.promised_hashes(folder) for folder in folders}
     degraded = {folder: sidecars.degraded_days(folder) for folder in folders}
+    symbology = {f: [f / name for name in sidecars.SYMBOLOGY if (f / name).is_file()] for f in folders}
     settings = source.model_dump(mode="json", exclude={"path"}, exclude_defaults=True)
     files, passed_over = [], []
-    for path, facts in zip(paths, pool.map(lambda p: _facts(p, source, settings, cache), paths), strict=True):
+    known = pool.map(lambda path: _facts(path, source, settings, symbology[path.parent], cache), paths)
+    for path, facts in zip(paths, known, strict=True):
         if promised[path.parent].get(path.name, facts["sha256"]) != facts["sha256"]:
             raise BadFile(path, "differs from the hash in the vendor's manifest.json; download it again")
         outline = facts.get("outline", {})
@@ -135,9 +137,10 @@ def trade_date(calendar: Calendar, ts: int) -> dt.date:
     return day
 
 
-def _facts(path: Path, source: Source, settings: dict[str, Any], cache: Path) -> dict[str, Any]:
+def _facts(
+    path: Path, source: Source, settings: dict[str, Any], symbology: list[Path], cache: Path
+) -> dict[str, Any]:
     """The file's hash and outline, from the cache if neither it nor its settings have changed."""
-    symbology = [beside for name in sidecars.SYMBOLOGY if (beside := path.with_name(name)).is_file()]
 
     def describe() -> dict[str, Any]:
         from sigmabench.markets.fx.readers.scan import outline

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from scoring.pages import plots, words
 from scoring.stocks.results import ISSUES, group_means, monthly_issues
+from sigmabench.lazy import pl
 from sigmabench.tasks import ClauseWords, Gains, Parts, Plot, Presentation
 from sigmabench.tasks.presentation import capital_words, rivals_words
 from sigmabench.views.scorecards import EvaluationCard
