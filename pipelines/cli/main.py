@@ -78,5 +78,6 @@ def main(home: Path | None) -> None:
     atexit.register(gc.freeze)
     # pydantic would read the metadata of every installed package, in search of plug-ins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # httpx imports its own command line if it can, and rich and pygments with it.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # Libraries import these if they can: httpx its own command line, and Alembic colours for error pages.
+    for unused in ("httpx._main", "mako.ext.pygmentplugin"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]

@@ -199,4 +199,3 @@ def release(home: Path, season: str, window: str | None) -> Output:
 
 
 group.add_command(report)
-COMMANDS = [group]

@@ -12,9 +12,10 @@ from pipelines.orchestration.instance import kept_instance
 from pipelines.queue.dispatcher import LEASE
 from pipelines.workers import start_worker
 from sigmabench.home import Home
+from sigmabench.lazy import special
 from sigmabench.views.runs import Trial
 
-_NEEDED = ("pipelines.orchestration.launch", "polars", "pyarrow.compute", "numba", "scipy.special")
+_NEEDED = ("pipelines.orchestration.launch", "polars", "pyarrow.compute", "numba")
 
 
 def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
@@ -31,9 +32,10 @@ def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
 
     with theirs:
         (fork := multiprocessing.get_context("fork").Process(target=check, daemon=True)).start()
+    imports = [partial(import_module, name) for name in _NEEDED]
     # A fault in loading is left for the evaluation to meet, so that it is counted and reported.
     with suppress(Exception):
-        for load in (*(partial(import_module, name) for name in _NEEDED), partial(kept_instance, home)):
+        for load in (*imports, lambda: special.ndtr, lambda: kept_instance(home)):
             if ours.poll():
                 break
             load()

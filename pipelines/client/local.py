@@ -3,19 +3,20 @@
 import math
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipelines.client.base import Claimed
 from pipelines.client.idempotency import pending_key
 from pipelines.service.seasons.registry import open_season
-from pipelines.service.views.boards import season_leaderboard
 from pipelines.service.views.viewer import Viewer
 from sigmabench.disclosure import ORGANIZER
 from sigmabench.home import Home, StoredSeason
-from sigmabench.transcripts import Transcript
 from sigmabench.views.boards import BoardRow
 from sigmabench.views.runs import RunSummary, RunView, Trial
 from sigmabench.views.scorecards import Scorecard
+
+if TYPE_CHECKING:
+    from sigmabench.transcripts import Transcript
 
 
 class LocalClient:
@@ -94,6 +95,8 @@ class LocalClient:
     def leaderboard(
         self, season: str, task: str | None, track: str | None, model: str | None, sort: str | None
     ) -> list[BoardRow]:
+        from pipelines.service.views.boards import season_leaderboard
+
         return season_leaderboard(self._season(season), task, track, model=model, sort=sort)
 
     def pack(self, season: str, run: str | None, output: Path | None) -> dict[str, Any]:
@@ -143,7 +146,7 @@ class LocalClient:
 
         return job_output(self.home.season_of(run), run)
 
-    def agent_transcript(self, run: str) -> Transcript:
+    def agent_transcript(self, run: str) -> "Transcript":
         from pipelines.service.agents.recorder import job_transcript
 
         return job_transcript(self.home.season_of(run), run)

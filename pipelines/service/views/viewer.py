@@ -1,6 +1,7 @@
 """A home as one principal sees it. What they cannot reach is answered as if it did not exist."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of
@@ -10,9 +11,11 @@ from sigmabench.disclosure import Principal
 from sigmabench.errors import NotFound
 from sigmabench.home import Home, StoredSeason
 from sigmabench.records.state import Run
-from sigmabench.transcripts import Transcript
 from sigmabench.views.runs import RunSummary, RunView
 from sigmabench.views.scorecards import Scorecard
+
+if TYPE_CHECKING:
+    from sigmabench.transcripts import Transcript
 
 
 class Viewer:
@@ -56,7 +59,7 @@ class Viewer:
     def own_scorecard(self, run_id: str) -> Scorecard:
         return card_of(*self._among_attempts(self.season_of(run_id), run_id))
 
-    def transcript(self, run_id: str) -> Transcript:
+    def transcript(self, run_id: str) -> "Transcript":
         """That of one's own run or, where the season publishes them, of any that is released."""
         from pipelines.service.agents.recorder import job_transcript
 
