@@ -14,6 +14,8 @@ from sigmabench.sdk import wire
 
 _MOST_BLOCKS = os.sysconf("SC_IOV_MAX")
 _READ_BYTES = 2**16
+# Up to this size, copying the blocks into one is quicker than handing them over one by one.
+_JOINED_BYTES = 2**14
 _SHORTEST_POLL_MS, _LONGEST_POLL_MS = 10, 1000
 _decode = json.JSONDecoder().raw_decode
 
@@ -48,6 +50,8 @@ class Channel:
         value, data, size, _, self._longest_bytes = message
         head = pickle.dumps(value, 5)
         blocks = [wire.INWARD.pack(len(head), size), head, *data]
+        if size < _JOINED_BYTES:
+            blocks = [b"".join(blocks)]
         unsent, first = wire.INWARD.size + len(head) + size, 0
         self._sent += 1
         while True:

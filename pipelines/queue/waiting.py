@@ -25,7 +25,7 @@ _LONGEST_PAUSE_SECONDS = 2
 
 def _pause_after(waited: float) -> float:
     """Twenty that wait long would take a core if they kept polling as they do at first."""
-    return min(max(waited / 20, POLL_SECONDS), _LONGEST_PAUSE_SECONDS)
+    return min(max(waited / 50, POLL_SECONDS), _LONGEST_PAUSE_SECONDS)
 
 
 def wait_until(condition: Callable[[], object]) -> None:

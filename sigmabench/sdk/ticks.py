@@ -1,6 +1,6 @@
 """The data of one call. A column is decoded when it is first read, so what is not read costs nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,22 +28,30 @@ class CallLayout(NamedTuple):
 
 
 class _Column:
-    """A column as an attribute. `__getattr__` finds it too, but only after Python has raised an error."""
+    """Decodes a column, and keeps it as the table's attribute."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
 
-    def __get__(self, columns: "Columns", owner: type) -> NDArray[Any]:
+    def __get__(self, columns: "Columns", owner: type | None = None) -> NDArray[Any]:
         try:
-            return columns[self._name]
-        except (KeyError, TypeError):
+            fields, data, start, rows = columns._source
+            dtype, offset, scale = fields[self._name]
+        except KeyError:
             raise AttributeError(self._name) from None
+        column: NDArray[Any] = np.frombuffer(data, dtype, rows, start + offset * rows)
+        if scale:
+            column = column / scale
+        setattr(columns, self._name, column)
+        return column
 
 
 class Columns:
     """Numpy columns of equal length, as `.bid` or `["bid"]`. `len` counts rows; `dict` gives the columns."""
 
-    ts, price, size, side, bid, ask, bid_size, ask_size = (_Column() for _ in range(8))
+    # `__getattr__` finds these too, but only after Python has raised an error.
+    ts, price, size, side = map(_Column, ("ts", "price", "size", "side"))
+    bid, ask, bid_size, ask_size = map(_Column, ("bid", "ask", "bid_size", "ask_size"))
 
     def __init__(self, fields: Mapping[str, Any], data: Any = None, start: int = 0, rows: int = 0) -> None:
         self._source = (fields, data, start, rows)
@@ -56,12 +64,9 @@ class Columns:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if (column := self.__dict__.get(name)) is None:
-            fields, data, start, rows = self._source
-            if name not in fields:
+            if name not in self._source[0]:
                 raise KeyError(self._missing(name))
-            dtype, offset, scale = fields[name]
-            column = np.ndarray(rows, dtype, data, start + offset * rows)
-            self.__dict__[name] = column = column / scale if scale else column
+            column = _Column(name).__get__(self)
         return column
 
     def __getattr__(self, name: str) -> NDArray[Any]:
@@ -113,15 +118,24 @@ class Ticks(Mapping[str, ContractTicks]):
         self._open: dict[str, ContractTicks] = {}
 
     def __getitem__(self, contract: str) -> ContractTicks:
-        if (ticks := self._open.get(contract)) is None:
-            tables, contracts, _, _ = self._layout
-            if contract not in contracts:
-                raise KeyError(f"no contract {contract!r}: the strategy's DataSpec gives {', '.join(self)}")
-            ticks = self._open[contract] = ContractTicks()
-            for kind, table in contracts[contract].items():
-                start, rows = self._places[table]
-                setattr(ticks, kind, Columns(tables[table], self._data, start, rows))
-        return ticks
+        if contract not in self._open and contract not in self._layout.contracts:
+            raise KeyError(f"no contract {contract!r}: the strategy's DataSpec gives {', '.join(self)}")
+        return self._open.get(contract) or self._opened([contract])[contract]
+
+    def items(self) -> ItemsView[str, ContractTicks]:
+        return self._opened(self._layout.contracts).items()
+
+    def _opened(self, names: Iterable[str]) -> dict[str, ContractTicks]:
+        tables, contracts, _, _ = self._layout
+        known, places, data, opened = self._open, self._places, self._data, {}
+        for contract in names:
+            if contract not in known:
+                ticks = known[contract] = ContractTicks()
+                for kind, table in contracts[contract].items():
+                    start, rows = places[table]
+                    setattr(ticks, kind, Columns(tables[table], data, start, rows))
+            opened[contract] = known[contract]
+        return opened
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._layout.contracts)

@@ -1,5 +1,6 @@
 """Tables in order of time, handed out up to a time and no further, without being copied."""
 
+import math
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from sigmabench.sdk.ticks import Field
 
 PRICES = {"price", "bid", "ask", "open", "high", "low", "close"}
 _NEAR_ROWS = 16
+_NEVER: float = math.inf
 
 # One session: its times, and each column's bytes with the width of a row.
 _Chunk = tuple[memoryview, list[tuple[memoryview, int]]]
@@ -33,6 +35,8 @@ class Stream:
         }
         self._chunks: deque[_Chunk] = deque()
         self._sent = 0
+        self.due = _NEVER
+        """The time of the first unsent row."""
 
     def add(self, columns: Mapping[str, NDArray[Any]]) -> None:
         if len(columns["ts"]):
@@ -41,20 +45,22 @@ class Stream:
             }
             raw = [(array.view(np.uint8).data, array.itemsize) for array in arrays.values()]
             self._chunks.append((arrays["ts"].data, raw))
+            self.due = self._chunks[0][0][self._sent]
 
     def take(self, time: int, blocks: list[Any]) -> tuple[int, int]:
         """Append the unsent rows stamped up to and including `time`. Return their count and their bytes."""
-        if not self._chunks:
+        if time < self.due:
             return 0, 0
         stamps, columns = self._chunks[0]
         if time < stamps[-1]:
             first = self._sent
             end = self._sent = _rows_until(stamps, time, first)
-            rows = end - first
-            for raw, width in columns if rows else ():
+            rows, self.due = end - first, stamps[end]
+            for raw, width in columns:
                 blocks.append(raw[first * width : end * width])
         else:
             rows = self._take_across_sessions(time, blocks)
+            self.due = self._chunks[0][0][self._sent] if self._chunks else _NEVER
         size = rows * self._row_bytes
         if padding := -size % 8:
             blocks.append(bytes(padding))
@@ -78,7 +84,7 @@ class Stream:
 
 def _rows_until(stamps: memoryview, time: int, first: int) -> int:
     """Searching near by touches only pages that are about to be sent anyway."""
-    near = first + _NEAR_ROWS
-    while near < len(stamps) and stamps[near] <= time:
+    near, end = first + _NEAR_ROWS, len(stamps)
+    while near < end and stamps[near] <= time:
         first, near = near, near + 8 * (near - first)
-    return bisect_right(stamps, time, first, near if near < len(stamps) else len(stamps))
+    return bisect_right(stamps, time, first, near if near < end else end)
