@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from pipelines.cli.common import printable, show
-from sandbox.gateway.messages import read_prompt, read_reply
+from sandbox.gateway.messages import PromptReader, read_reply
 from sandbox.gateway.provider_errors import error_message
 from sigmabench.errors import BadInput
 from sigmabench.records.files import write_text
@@ -59,7 +59,7 @@ def show_call(call: Mapping[str, Any], protocol: str) -> None:
     show({name: call[name] for name in figures})
     request, body = ((call[name] or "").encode() for name in ("request_body", "reply_body"))
     reply = read_reply(protocol, body, streamed=call["streamed"])
-    for message in (*read_prompt(protocol, request), *([reply] if reply else [])):
+    for message in (*PromptReader(protocol).read(request), *([reply] if reply else [])):
         for passage in (*message_passages(message), *map(tool_passage, message.tool_calls)):
             _show_passage(passage, full=message is reply)
     if error := error_message(body, streamed=call["streamed"]):

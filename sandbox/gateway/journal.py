@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -68,7 +68,7 @@ class Journal:
         return [FORMAT.read(path) for path in sorted(self._folder.glob("*.call.json"))]
 
     def save(self, call: Call) -> None:
-        write_text(self.path(call, "call.json"), json.dumps(FORMAT.stamped(asdict(call))), durable=True)
+        write_text(self.path(call, "call.json"), json.dumps(FORMAT.stamped(vars(call))), durable=True)
 
     def keep(self, call: Call, part: str, content: bytes) -> str:
         """Returns the content's hash."""

@@ -4,7 +4,9 @@ Both come from outside, so whatever has another shape than its protocol's is pas
 """
 
 import json
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Iterator
+from itertools import chain, takewhile
 from typing import Any, Literal
 
 from sigmabench.transcripts.events import ModelMessage, ToolCall
@@ -34,15 +36,30 @@ def event_data(event: bytes) -> bytes:
     return b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
 
 
-def read_prompt(protocol: str, body: bytes) -> list[ModelMessage]:
-    request = json_object(body)
-    instructions = _text(request.get("system") or request.get("instructions"))
-    messages = [ModelMessage(role="system", text=instructions)] if instructions else []
-    if protocol == "responses":
+class PromptReader:
+    """For one job's requests. Each repeats most of the one before, and that part is not read again."""
+
+    def __init__(self, protocol: str) -> None:
+        self._protocol = protocol
+        self._read_entry = {"chat": _from_chat, "messages": _from_blocks, "responses": _from_item}[protocol]
+        self._entries: list[Json] = []
+        self._messages: list[list[ModelMessage]] = []
+
+    def read(self, body: bytes) -> list[ModelMessage]:
+        request = json_object(body)
+        instructions = _text(request.get("system") or request.get("instructions"))
+        opening = [ModelMessage(role="system", text=instructions)] if instructions else []
+        if self._protocol != "responses":
+            return opening + self._conversation(_objects(request.get("messages")))
         given = request.get("input")
-        return messages + _from_items([{"content": given}] if isinstance(given, str) else _objects(given))
-    read = _from_chat if protocol == "chat" else _from_blocks
-    return messages + [each for message in _objects(request.get("messages")) for each in read(message)]
+        items = [{"content": given}] if isinstance(given, str) else _objects(given)
+        return opening + _replies_joined(self._conversation(items))
+
+    def _conversation(self, entries: list[Json]) -> list[ModelMessage]:
+        repeated = sum(takewhile(bool, map(operator.eq, entries, self._entries)))
+        self._messages[repeated:] = [list(self._read_entry(entry)) for entry in entries[repeated:]]
+        self._entries = entries
+        return list(chain.from_iterable(self._messages))
 
 
 def read_reply(protocol: str, body: bytes, *, streamed: bool) -> ModelMessage | None:
@@ -53,7 +70,8 @@ def read_reply(protocol: str, body: bytes, *, streamed: bool) -> ModelMessage | 
         said = _chat_stream(values) if streamed else _object(_first_choice(whole).get("message"))
         messages = list(_from_chat(said | {"role": "assistant"}))
     elif protocol == "responses":
-        messages = _from_items(_responses_stream(values) if streamed else _objects(whole.get("output")))
+        items = _responses_stream(values) if streamed else _objects(whole.get("output"))
+        messages = [message for item in items for message in _from_item(item)]
     else:
         blocks = _messages_stream(values) if streamed else whole.get("content")
         messages = list(_from_blocks({"role": "assistant", "content": blocks}))
@@ -93,10 +111,10 @@ def _from_blocks(message: Json) -> Iterator[ModelMessage]:
         )
 
 
-def _from_items(items: Iterable[Json]) -> list[ModelMessage]:
+def _replies_joined(messages: list[ModelMessage]) -> list[ModelMessage]:
     """In Responses, one reply is several items."""
     groups: list[list[ModelMessage]] = []
-    for message in filter(None, map(_from_item, items)):
+    for message in messages:
         if groups and message.role == groups[-1][0].role == "assistant":
             groups[-1].append(message)
         else:
@@ -104,18 +122,17 @@ def _from_items(items: Iterable[Json]) -> list[ModelMessage]:
     return [group[0] if len(group) == 1 else _joined(group) for group in groups]
 
 
-def _from_item(item: Json) -> ModelMessage | None:
+def _from_item(item: Json) -> Iterator[ModelMessage]:
     match item.get("type") or "message":
         case "message" | "agent_message":
             role = _ROLES.get(_text(item.get("role")), "user")
-            return ModelMessage(role=role, text=_text(item.get("content")))
+            yield ModelMessage(role=role, text=_text(item.get("content")))
         case "reasoning":
-            return ModelMessage(role="assistant", reasoning=_text(item.get("content") or item.get("summary")))
-    if "call_id" not in item:
-        return None
-    if "output" in item:
-        return ModelMessage(role="tool", text=_text(item["output"]), tool_call_id=_text(item["call_id"]))
-    return ModelMessage(role="assistant", tool_calls=(_tool_call(item["call_id"], item),))
+            yield ModelMessage(role="assistant", reasoning=_text(item.get("content") or item.get("summary")))
+        case _ if "call_id" in item and "output" in item:
+            yield ModelMessage(role="tool", text=_text(item["output"]), tool_call_id=_text(item["call_id"]))
+        case _ if "call_id" in item:
+            yield ModelMessage(role="assistant", tool_calls=(_tool_call(item["call_id"], item),))
 
 
 def _joined(parts: list[ModelMessage]) -> ModelMessage:

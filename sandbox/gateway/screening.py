@@ -90,10 +90,10 @@ def screen_chat(request: Json, extra: Collection[str]) -> int:
         _kind(tool, _OWN_TOOLS, "a tool")
         _only(tool, _CHAT_TOOL_FIELDS)
     _tool_choice(request, _OWN_TOOLS)
+    # A message's `audio` names a stored reply, even where the operator allows that field of a request.
+    allowed = {*_CHAT_MESSAGE_FIELDS, *extra} - {"audio"}
     for message in _objects(request, "messages"):
-        # Here it names a stored reply, even where the operator allows the request's field of that name.
-        _absent(message, "audio")
-        _only(message, [*_CHAT_MESSAGE_FIELDS, *extra])
+        _only(message, allowed)
     return sum(_openai_parts(message, "content") for message in _objects(request, "messages"))
 
 
@@ -213,7 +213,9 @@ def _fields(request: Json, allowed: Collection[str]) -> None:
 
 
 def _only(holder: Json, allowed: Collection[str]) -> None:
-    _absent(holder, *(name for name in holder if name not in allowed))
+    for name in holder:
+        if name not in allowed:
+            _absent(holder, name)
 
 
 def _absent(holder: Json, *names: str) -> None:

@@ -42,13 +42,15 @@ def _identity(message: ModelMessage) -> int:
 
 def shortened(message: ModelMessage) -> ModelMessage:
     """The job's calls keep the whole of it."""
+    if len(message.text) <= LONGEST_TEXT and len(message.reasoning) <= LONGEST_TEXT:
+        return message
     texts = {"text": message.text, "reasoning": message.reasoning}
     cut = {
         name: f"{text[:LONGEST_TEXT]} [{len(text) - LONGEST_TEXT:,} more characters]"
         for name, text in texts.items()
         if len(text) > LONGEST_TEXT
     }
-    return message.model_copy(update=cut) if cut else message
+    return message.model_copy(update=cut)
 
 
 class SeenFiles:

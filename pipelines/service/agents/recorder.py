@@ -7,7 +7,7 @@ job of a release without transcripts, is made from them.
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from pipelines.service.agents.jobs import show_job
 from pipelines.service.agents.novelty import SeenFiles, SeenMessages, shortened
 from pipelines.service.agents.record import AgentJob, cause_of
 from sandbox.gateway.journal import Call, Journal
-from sandbox.gateway.messages import read_prompt, read_reply
+from sandbox.gateway.messages import PromptReader, read_reply
 from sandbox.gateway.provider_errors import error_message
 from sigmabench.home import StoredSeason
 from sigmabench.limits import MB
@@ -123,6 +123,10 @@ class Recorder:
         if self._is_open and events:
             self._size += self._file.append(events)
 
+    @cached_property
+    def _prompts(self) -> PromptReader:
+        return PromptReader(self._job.terms["protocol"])
+
     @property
     def _has_room(self) -> bool:
         return self._size < MOST_TEXT_MB * MB
@@ -156,7 +160,7 @@ class Recorder:
             usage=TokenCounts(**call.usage) if call.usage else None,
             charged_tokens=call.tokens,
             cost=call.cost,
-            prompt=self._messages.new_in(read_prompt(protocol, request)) if self._has_room else (),
+            prompt=self._messages.new_in(self._prompts.read(request)) if self._has_room else (),
             reply=shortened(said) if said else None,
             error=_encodable("\n".join(dict.fromkeys(filter(None, errors)))) or None,
         )

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from pipelines.service.agents.novelty import SeenFiles, SeenMessages
-from sandbox.gateway.messages import read_prompt, read_reply
+from sandbox.gateway.messages import PromptReader, read_reply
 from sandbox.gateway.reading import ReplyReader
 from scoring.pages.transcript import transcript_file, transcript_html
 from sigmabench.errors import Damaged
@@ -61,7 +61,11 @@ def test_every_protocol_reads_as_the_same_messages(protocol):
     assert read_reply(protocol, stream(events), streamed=True) == reply
     results = [ModelMessage(role="tool", text=name.upper(), tool_call_id=name) for name in "ab"]
     opening = [ModelMessage(role="system", text="Be."), ModelMessage(role="user", text="Go.")]
-    assert read_prompt(protocol, json.dumps(conversation(protocol)).encode()) == [*opening, reply, *results]
+    assert PromptReader(protocol).read(json.dumps(conversation(protocol)).encode()) == [
+        *opening,
+        reply,
+        *results,
+    ]
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -77,13 +81,17 @@ def test_no_shape_of_request_or_reply_stops_the_recording(protocol):
             return value
         return copy.deepcopy(rng.choice(odd))
 
+    reader = PromptReader(protocol)
     for _ in range(500):
         whole, events = copy.deepcopy(WRITERS[protocol](SAID))
         body, spoiled_events = (
             json.dumps(spoiled(whole)).encode(),
             [spoiled(e) if rng.random() < 0.3 else e for e in events],
         )
-        messages = read_prompt(protocol, json.dumps(spoiled(conversation(protocol))).encode())
+        request = json.dumps(spoiled(conversation(protocol))).encode()
+        # What a reader remembers of earlier requests changes nothing.
+        messages = reader.read(request)
+        assert messages == PromptReader(protocol).read(request)
         messages += [
             read_reply(protocol, body, streamed=False),
             read_reply(protocol, stream(spoiled_events), streamed=True),

@@ -246,7 +246,7 @@ def test_bad_arguments_are_bad_input(bench, tmp_path):
 def test_an_agent_jobs_model_calls_are_checked(bench):
     stored_season, run = bench.stored_season, "tiny-E1-1"
     stored_season.home.ledger.append(
-        "tiny", AgentJobQueued(harness="built-in", bundle="", model="mock", protocol="openai"), run
+        "tiny", AgentJobQueued(harness="built-in", bundle="", model="mock", protocol="chat"), run
     )
     job = AgentJob(stored_season, run)
     calls, digest = job.journal(), hashlib.sha256(b"text").hexdigest()
