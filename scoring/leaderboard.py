@@ -1,16 +1,23 @@
 """The leaderboard: scorecards, gathered by task, track and entrant. It knows no market."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, cast
+from statistics import fmean
+from typing import Any, NamedTuple, cast
 
-from scoring.claims import mean_of_known
-from scoring.model_names import uniform_model
 from scoring.run_card import FIRST_RULES
 from sigmabench.views.boards import BoardRow
 from sigmabench.views.scorecards import Scorecard
+
+# Amazon Bedrock writes us.anthropic.claude-haiku-4-5-20251001-v1:0.
+_DOTTED_VENDOR = re.compile(r"^([a-z]+\.)+(?=[a-z])")
+_BEDROCK_VERSION = re.compile(r"-v\d+:\d+$")
+_SNAPSHOT = re.compile(r"[-@]20\d\d-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])$")
+# One provider writes claude-haiku-4-5, and another claude-haiku-4.5.
+_CLAUDE_VERSION = re.compile(r"^(claude\D*\d)\.(?=\d)")
 
 
 class BoardEntry(NamedTuple):
@@ -44,7 +51,8 @@ def _board(
     as_first_released = {card["rules"] for card in cards if "rules" in card} == {FIRST_RULES}
     grouped: dict[tuple[BoardEntry, str | None], list[Scorecard]] = defaultdict(list)
     for card in cards:
-        grouped[entry_of(card), None if as_first_released else _model_of(card)].append(card)
+        model = uniform_model(card["model"]) if card["model"] and not as_first_released else None
+        grouped[entry_of(card), model].append(card)
     rows = []
     for (entry, model), runs in grouped.items():
         if shown := [card for card in runs if as_first_released or not card["over_budget"]]:
@@ -53,8 +61,12 @@ def _board(
     return _ranked(rows)
 
 
-def _model_of(card: Scorecard) -> str | None:
-    return uniform_model(card["model"]) if card["model"] else None
+def uniform_model(given: str) -> str:
+    """One name however a provider or reseller spells it: in lower case, without prefix or snapshot date."""
+    name = given.strip().casefold().rstrip("/").rpartition("/")[2].removesuffix(".gguf")
+    for pattern in (_DOTTED_VENDOR, _BEDROCK_VERSION, _SNAPSHOT):
+        name = pattern.sub("", name)
+    return _CLAUDE_VERSION.sub(r"\1-", name) or given
 
 
 def passes_rank_first(board: Sequence[BoardRow]) -> bool:
@@ -167,12 +179,14 @@ def _add_figures(row: BoardRow, card: Scorecard) -> None:
 
 
 def _add_claims(row: BoardRow, runs: Sequence[Scorecard]) -> None:
-    claims = [card["claim"] for card in runs if card["claim"] and not card["disqualified"]]
-    row |= {
-        "coverage": mean_of_known(claim.get("covered") for claim in claims),
-        "width": mean_of_known(claim.get("width") for claim in claims),
-        "false_alarms": mean_of_known(claim.get("false_alarm") for claim in claims),
-        "detections": mean_of_known(claim.get("detection") for claim in claims),
-    }
+    claims: list[Any] = [card["claim"] for card in runs if card["claim"] and not card["disqualified"]]
+
+    def mean(field: str) -> float | None:
+        """Without the claims that it does not apply to."""
+        known = [claim[field] for claim in claims if claim.get(field) is not None]
+        return fmean(known) if known else None
+
+    row |= {"coverage": mean("covered"), "width": mean("width")}
+    row |= {"false_alarms": mean("false_alarm"), "detections": mean("detection")}
     if any("score" in claim for claim in claims):
-        row["claim_score"] = mean_of_known(claim.get("score") for claim in claims)
+        row["claim_score"] = mean("score")

@@ -1,10 +1,9 @@
-"""A run's scorecard: its stored scorecards, and what only the ledger can add to them."""
+"""A run's scorecard: its stored scorecards, what only the ledger can add to them, and how its claim fared."""
 
 from collections.abc import Callable
 from statistics import variance
 from typing import NamedTuple
 
-from scoring.claims import score_claim
 from sigmabench import stats
 from sigmabench.disclosure import Disclosure
 from sigmabench.failures import explain
@@ -87,6 +86,35 @@ def run_card(
         before, after = validation["metric"] if validation else None, figures["metric"]
         card["total"] = None if before is None or after is None else weight * before + (1 - weight) * after
     return card
+
+
+def score_claim(
+    claim: ScoredClaim, card: EvaluationCard, edge_exists: bool | None, *, first_rules: bool = False
+) -> ScoredClaim:
+    """One claim against its hidden scorecard. `edge_exists` is None where nobody knows.
+
+    Claims have no rank. A score in standard errors of the effect would divide by what the entrant controls,
+    and one in fixed units would reward a copy of the textbook, whose effect is known beforehand.
+    """
+    if claim["interval"] is None:
+        return claim
+    (low, high), realised = claim["interval"], card["effect"]
+    interval_score = None if realised is None else stats.interval_score(low, high, realised)
+    scored = claim | {
+        "realised": realised,
+        "width": high - low,
+        "covered": None if realised is None else low <= realised <= high,
+        "interval_score": interval_score,
+        "false_alarm": claim["edge"] if edge_exists is False else None,
+        "detection": claim["edge"] if edge_exists else None,
+    }
+    if first_rules:
+        error = card.get("effect_error")
+        scored["score"] = interval_score / error if interval_score is not None and error else None
+    elif card.get("status") == "failed":
+        # Left out, a final that saw its claim going wrong could crash to keep its coverage.
+        scored["covered"] = False
+    return scored
 
 
 def _deflated(card: EvaluationCard, trials: int, sharpes: list[float]) -> EvaluationCard:

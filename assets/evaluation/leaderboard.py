@@ -19,8 +19,8 @@ from sigmabench.records.hashing import hash_value
 from sigmabench.records.ids import ArtifactKey
 from sigmabench.records.state import FINAL, Run
 from sigmabench.records.store import Artifact
-from sigmabench.records.times import iso_time
 from sigmabench.registry import get_task
+from sigmabench.season.sessions import iso_time
 from sigmabench.views.scorecards import AmendmentNote, EvaluationCard, Scorecard
 
 # Events that tell how work is going, and change no row.

@@ -13,21 +13,44 @@ import polars as pl
 from scoring.calibration.results import Witness, calibration_store
 from scoring.calibration.search import Entrant
 from scoring.calibration.terms import code_version, terms_of
-from scoring.calibration.worlds import Worlds
 from sigmabench import stats
 from sigmabench.errors import PlatformFault
-from sigmabench.keys import generator
+from sigmabench.keys import derive, generator
 from sigmabench.markets.window import WindowData
 from sigmabench.records.hashing import hash_value
 from sigmabench.records.store import Artifact, Store
 from sigmabench.registry import get_task
 from sigmabench.season import Season
-from sigmabench.tasks import Case, Judgement, ScriptedStrategy
-from sigmabench.tasks.luck import Series
+from sigmabench.tasks import Case, Judgement, ScriptedStrategy, Task
+from sigmabench.tasks.luck import Draws, Series, WorldKind
 from sigmabench.tasks.scorecard import verdict
 
 # A window's ticks sit in reference cycles, and looking for those takes as long as half a world.
 _WORLDS_BETWEEN_COLLECTIONS = 10
+
+
+@dataclass(frozen=True)
+class Worlds:
+    """Numbered worlds of one kind. Those for one purpose are independent of those for any other."""
+
+    kind: WorldKind
+    purpose: str = ""
+    seed: int = 0
+    per_fit: int = 50
+    """How many share one train window."""
+
+    @property
+    def name(self) -> str:
+        """It seeds the worlds, so tasks that ask for the same ones share them."""
+        seed = f"seed={self.seed}" if self.seed else ""
+        return ",".join(filter(None, [self.kind.name, self.purpose, seed]))
+
+    def secret(self, first: int) -> bytes:
+        return derive(b"calibration", self.name, first)
+
+    def draws(self, season: Season, first: int) -> Draws:
+        """Those that share a train window with world number `first`."""
+        return self.kind.draws(season, self.secret(first))
 
 
 class Verdict(NamedTuple):
@@ -108,10 +131,8 @@ def verdicts_key(task: str) -> str:
 def judged(case: Case, judgement: Judgement) -> Verdict:
     published, passed = verdict(case, judgement)
     failed = " ".join(clause.name for clause in judgement.clauses if not clause.passed)
-    span, sharpe = (
-        case.season.windows.spans[case.window],
-        stats.sharpe_ratio(judgement.gains["gain"].to_numpy()),
-    )
+    span = case.season.windows.spans[case.window]
+    sharpe = stats.sharpe_ratio(judgement.gains["gain"].to_numpy())
     periods_a_year = len(judgement.gains) * 365.25 / ((span.last - span.first).days + 1)
     return Verdict(passed, published, failed, None if sharpe is None else sharpe * periods_a_year**0.5)
 
@@ -121,7 +142,7 @@ def play_batch(home_root: Path, season: Season, batch: WorldBatch, experiments: 
     started, first = time.process_time(), batch.numbers[0]
     draws, secret = batch.worlds.draws(season, first), batch.worlds.secret(first)
     tasks = {experiment.task: get_task(experiment.task) for experiment in experiments}
-    settings = {name: _settings(season, name) for name in tasks}
+    settings = {name: _settings(season, task) for name, task in tasks.items()}
     fits = {name: task.fit(draws.train, settings[name]) for name, task in tasks.items()}
     rows: dict[Experiment, list[tuple[Any, ...]]] = defaultdict(list)
     witnesses: dict[Experiment, Witness] = defaultdict(dict)
@@ -139,22 +160,18 @@ def play_batch(home_root: Path, season: Season, batch: WorldBatch, experiments: 
 
     share = (time.process_time() - started) / len(experiments)
     for experiment in experiments:
+        verdicts = pl.DataFrame(rows[experiment], VERDICTS, orient="row")
         calibration_store(home_root).put(
             experiment.key(season, batch),
-            {
-                "verdicts": pl.DataFrame(rows[experiment], VERDICTS, orient="row"),
-                "witness": witnesses[experiment],
-            },
+            {"verdicts": verdicts, "witness": witnesses[experiment]},
             code=code_version(experiment.task),
             inputs=experiment.inputs(batch),
             summary={"cpu_seconds": round(share, 3)},
         )
 
 
-def _settings(season: Season, task: str) -> Any:
-    return get_task(task).settings.model_validate(
-        season.tasks[task] | dict(get_task(task).lineup.cheapest_settings)
-    )
+def _settings(season: Season, task: Task) -> Any:
+    return task.settings.model_validate(season.tasks[task.name] | dict(task.lineup.cheapest_settings))
 
 
 def _play(

@@ -9,13 +9,12 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from scoring.calibration.batches import Experiment, WorldBatch, play_batch
+from scoring.calibration.batches import Experiment, WorldBatch, Worlds, play_batch
 from scoring.calibration.plan import Null, Plan
 from scoring.calibration.rates import against_limit, rates
 from scoring.calibration.results import Measurement, PassRate, Witness, calibration_store, keep
 from scoring.calibration.search import ROUNDS, Entrant, Search
 from scoring.calibration.terms import code_version, terms_of
-from scoring.calibration.worlds import Worlds
 from sigmabench.keys import generator
 from sigmabench.records.store import Artifact
 from sigmabench.registry import get_task

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from scoring.calibration.batches import Experiment
+from scoring.calibration.batches import Experiment, Worlds
 from scoring.calibration.search import Entrant
 from scoring.calibration.terms import reduced
-from scoring.calibration.worlds import Worlds
 from sigmabench.errors import BadInput
 from sigmabench.registry import get_task, task_name
 from sigmabench.season import Season

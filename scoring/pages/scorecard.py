@@ -10,11 +10,9 @@ import polars as pl
 from scoring.luck import Measured
 from scoring.pages import plots, words
 from scoring.pages.ties import session_of
-from sigmabench.records.store import Parts
 from sigmabench.season import Season
 from sigmabench.season.model import USD
-from sigmabench.tasks import Task
-from sigmabench.tasks.presentation import Plot
+from sigmabench.tasks import Parts, Plot, Task
 from sigmabench.views.scorecards import EvaluationCard
 
 if TYPE_CHECKING:

@@ -49,11 +49,9 @@ def run_outcome(card: Scorecard, presentation: Presentation) -> str:
         return f"This run ended without a final: {card['reason']}."
     if not card["bundle"]:
         return "This run has not declared its final."
-    return (
-        "This run has no result."
-        if card["released"]
-        else "The result is sealed until its window is released."
-    )
+    if card["released"]:
+        return "This run has no result."
+    return "The result is sealed until its window is released."
 
 
 def outcome(card: EvaluationCard, presentation: Presentation) -> str:

@@ -8,7 +8,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from sigmabench.records.times import iso_time
+from sigmabench.season.sessions import iso_time
 from sigmabench.transcripts import Transcript
 from sigmabench.transcripts.turns import overview, turns_of
 

@@ -17,10 +17,9 @@ from sigmabench.keys import generator
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import InvalidAnswer
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case, Judgement, Task, Tested, listed
+from sigmabench.tasks import Case, InvalidAnswer, Judgement, Task, Tested, listed
 from sigmabench.tasks.presentation import ClauseWords, Presentation, p_value_words
 
 QUICK_PROBLEMS = 2

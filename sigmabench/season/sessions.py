@@ -25,6 +25,11 @@ def utc_day(time: int) -> dt.date:
     return dt.date(1970, 1, 1) + int(time) // (24 * HOUR) * DAY
 
 
+def iso_time(ts: int) -> str:
+    """UTC nanoseconds, to the second."""
+    return dt.datetime.fromtimestamp(ts // 10**9, dt.UTC).isoformat()
+
+
 class Segment(NamedTuple):
     """Unbroken trading from `open` up to, and not including, `close`."""
 

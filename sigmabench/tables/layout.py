@@ -55,9 +55,8 @@ def split_rows(text: str, separator: str, first_line: int, path: Path) -> Iterat
                 yield Row(line, first_line + reader.line_num - 1, cells)
             line = first_line + reader.line_num
     except csv.Error as error:
-        raise BadTable(
-            path, "not valid CSV, perhaps for a quote left open", f"line {line}", str(error)
-        ) from None
+        cause = "not valid CSV, perhaps for a quote left open"
+        raise BadTable(path, cause, f"line {line}", str(error)) from None
 
 
 def find_layout(head: str, path: Path, names: Sequence[str] | None, expect: Collection[str]) -> Layout:
@@ -197,12 +196,8 @@ def _names(down_to_header: list[Row]) -> list[str]:
 
 def _decimal_mark(data: list[Row], separator: str) -> str | None:
     cells = [cell for row in data for cell in row.cells[:100]]
-    marks = [
-        mark
-        for mark, pattern in ((",", DECIMAL_COMMA), (".", DECIMAL_POINT))
-        if any(re.search(pattern, cell) for cell in cells)
-    ]
-    if marks:
+    patterns = {",": DECIMAL_COMMA, ".": DECIMAL_POINT}
+    if marks := [mark for mark, pattern in patterns.items() if any(re.search(pattern, c) for c in cells)]:
         return marks[0] if len(marks) == 1 else None
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     return None if separator == ";" or any("," in cell for cell in cells) else "."

@@ -159,10 +159,8 @@ def _parse_regular(
         frame = frame.with_columns(pl.when(stripped != "").then(stripped))
         if b' "' in piece:  # polars does not see a quote that follows a space
             return None
-    if (
-        all(column.has_nulls() for column in frame)
-        and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    ):
+    is_empty_row = pl.all_horizontal(pl.all().is_null())
+    if all(column.has_nulls() for column in frame) and frame.select(is_empty_row.any()).item():
         return None
     return frame, pl.int_range(line, line + n_lines, eager=True), n_lines
 
@@ -186,11 +184,9 @@ def _parse_row_by_row(
             raise BadTable(path, f"column {stray[0] + 1} has a value but no name", f"line {row.line}")
         lines.append(row.line)
         rows.append(cells)
-    frame = pl.DataFrame(
-        [pl.Series(name, [cells[i] or None for cells in rows], pl.String) for name, i in chosen.items()]
-    )
+    columns = [pl.Series(name, [cells[i] or None for cells in rows], pl.String) for name, i in chosen.items()]
     n_lines = piece.count(b"\n") + piece.count(b"\r") - piece.count(b"\r\n")
-    return frame, pl.Series(lines, dtype=pl.Int64), n_lines
+    return pl.DataFrame(columns), pl.Series(lines, dtype=pl.Int64), n_lines
 
 
 @contextmanager
@@ -210,9 +206,8 @@ def _parquet_batches(
 
     with _parquet_errors(path), pq.ParquetFile(path) as file:
         stored = file.schema_arrow.names
-        chosen = _choose(
-            ["index" if name == "__index_level_0__" else normal_name(name) for name in stored], wanted, path
-        )
+        names = ["index" if name == "__index_level_0__" else normal_name(name) for name in stored]
+        chosen = _choose(names, wanted, path)
         renames = {stored[i]: name for name, i in chosen.items()}
         batches = file.iter_batches(max(1, batch_bytes // (8 * len(chosen))), columns=list(renames))
         row = 1

@@ -80,9 +80,8 @@ def _blocks(path: Path) -> Iterator[bytes]:
             with gzip.open(path) if magic[:2] == b"\x1f\x8b" else path.open("rb") as file:
                 yield from iter(lambda: file.read(_READ_BYTES), b"")
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError) as error:
-        raise BadTable(
-            path, "cannot be unpacked, and may be damaged or cut short", detail=str(error)
-        ) from None
+        cause = "cannot be unpacked, and may be damaged or cut short"
+        raise BadTable(path, cause, detail=str(error)) from None
 
 
 def _zstandard_blocks(path: Path) -> Iterator[bytes]:
@@ -101,11 +100,8 @@ def _zstandard_blocks(path: Path) -> Iterator[bytes]:
 
 def members(archive: zipfile.ZipFile) -> list[str]:
     """The archive's files, less what macOS adds."""
-    return [
-        name
-        for name in archive.namelist()
-        if not name.endswith(("/", ".DS_Store")) and not name.startswith("__MACOSX/")
-    ]
+    files = [name for name in archive.namelist() if not name.endswith(("/", ".DS_Store"))]
+    return [name for name in files if not name.startswith("__MACOSX/")]
 
 
 def _only_member(archive: zipfile.ZipFile, path: Path) -> str:

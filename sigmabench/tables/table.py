@@ -55,24 +55,20 @@ class Table:
 
     def refuse(self, wrong: pl.Series, column: str, cause: str) -> None:
         """Raise for the first row where `wrong` holds: "FILE, line 7: a value in column size CAUSE"."""
-        refuse(wrong, self._fault(self.require(column)), cause)
+        refuse(wrong, self._fault(self.frame[self.require(column)]), cause)
 
     def text(self, column: str, *, missing: bool = False) -> pl.Series:
         values = self._values(column, "text", True).cast(pl.String)
-        return self._checked(values, values.name, missing)
+        return self._checked(values, values, missing)
 
     def numbers(self, column: str, *, missing: bool = False) -> pl.Series:
         """Finite Float64 values. "1.5%" is 0.015."""
         values = self._values(column, "numbers", False)
-        return self._checked(
-            parse_floats(values, self.decimal_mark, self._fault(values.name)), values.name, missing
-        )
+        return self._checked(parse_floats(values, self.decimal_mark, self._fault(values)), values, missing)
 
     def integers(self, column: str, *, missing: bool = False) -> pl.Series:
         values = self._values(column, "whole numbers", False)
-        return self._checked(
-            parse_integers(values, self.decimal_mark, self._fault(values.name)), values.name, missing
-        )
+        return self._checked(parse_integers(values, self.decimal_mark, self._fault(values)), values, missing)
 
     def times(
         self,
@@ -90,15 +86,13 @@ class Table:
         if clock_column is not None:
             clock = self.text(clock_column, missing=missing)
             values = without_missing(values.cast(pl.String)) + " " + clock
-        times = parse_times(values, timezone, self.date_order, self._fault(values.name, values))
-        return self._checked(times, values.name, missing)
+        times = parse_times(values, timezone, self.date_order, self._fault(values))
+        return self._checked(times, values, missing)
 
     def dates(self, column: str, *, missing: bool = False) -> pl.Series:
         """The calendar dates as written."""
         values = self._values(column, "dates", True)
-        return self._checked(
-            parse_dates(values, self.date_order, self._fault(values.name)), values.name, missing
-        )
+        return self._checked(parse_dates(values, self.date_order, self._fault(values)), values, missing)
 
     def _values(self, column: str, wanted: str, temporal: bool) -> pl.Series:
         values = self.frame[self.require(column)]
@@ -110,14 +104,14 @@ class Table:
             return values
         raise BadTable(self.path, f"column {values.name} holds {kind}, not {wanted}")
 
-    def _fault(self, column: str, values: pl.Series | None = None) -> Fault:
+    def _fault(self, cells: pl.Series) -> Fault:
         def fault(row: int, cause: str) -> BadTable:
-            cell = (self.frame[column] if values is None else values).slice(row, 1).cast(pl.String)[0]
-            return self.error(row, f"a value in column {column} {cause}", repr(str(cell)[:60]))
+            cell = cells.slice(row, 1).cast(pl.String)[0]
+            return self.error(row, f"a value in column {cells.name} {cause}", repr(str(cell)[:60]))
 
         return fault
 
-    def _checked(self, values: pl.Series, column: str, missing: bool) -> pl.Series:
+    def _checked(self, values: pl.Series, cells: pl.Series, missing: bool) -> pl.Series:
         if not missing and values.has_nulls():
-            raise self.error(first_true(values.is_null()) or 0, f"column {column} has no value")
-        return values.alias(column)
+            raise self.error(first_true(values.is_null()) or 0, f"column {cells.name} has no value")
+        return values.alias(cells.name)

@@ -1,6 +1,7 @@
 """Dates and times as people and vendors write them. What could mean two things is refused."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -56,9 +57,8 @@ def parse_times(values: pl.Series, timezone: str | None, order: DateOrder, fault
         ZoneInfo(str(timezone))
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise BadInput(f"unknown time zone {timezone!r}: use a name such as UTC or America/Chicago") from None
-    placed = clock.cast(pl.Datetime("ns")).dt.replace_time_zone(
-        timezone, ambiguous="null", non_existent="null"
-    )
+    local = clock.cast(pl.Datetime("ns"))
+    placed = local.dt.replace_time_zone(timezone, ambiguous="null", non_existent="null")
     refuse(naive & placed.is_null(), fault, f"is skipped or repeated by a clock change in {timezone}")
     return (clock - offset).fill_null(placed.cast(pl.Int64))
 
@@ -112,9 +112,8 @@ def _from_iso(text: pl.Series) -> tuple[pl.Series, pl.Series] | None:
     if first is None or not re.match(_ISO, first) or not text.str.contains(_ISO).all():
         return None
     zone = match[0] if (match := re.search(r"(?:Z|[-+][01][0-9]:[0-5][0-9])$", first)) else ""
-    parsed = text.str.to_datetime(
-        f"%Y-%m-%d{first[10]}%H:%M:%S%.f{zone}", time_unit="ns", strict=False, cache=False
-    )
+    spelling = f"%Y-%m-%d{first[10]}%H:%M:%S%.f{zone}"
+    parsed = text.str.to_datetime(spelling, time_unit="ns", strict=False, cache=False)
     if parsed.null_count() > text.null_count():
         return None
     lead = datetime.strptime(zone, "%z").utcoffset() if zone else None
@@ -143,11 +142,8 @@ def _from_any_text(text: pl.Series, order: DateOrder, fault: Fault) -> tuple[pl.
     refuse((hour > 23) | (half.is_not_null() & ~hour.is_between(1, 12)), fault, "has no such hour")
     hour = (hour % 12 + (half == "pm").cast(pl.Int64) * 12).fill_null(hour)
     seconds = hour * 3600 + number("minute") * 60 + number("second")
-    clock = (
-        _days(parts["date"], order, fault).dt.epoch("ns")
-        + seconds * _SECOND
-        + _nanoseconds(parts["fraction"])
-    )
+    midnights = _days(parts["date"], order, fault).dt.epoch("ns")
+    clock = midnights + seconds * _SECOND + _nanoseconds(parts["fraction"])
     sign = parts["sign"].replace_strict({"+": 1, "-": -1}, default=None, return_dtype=pl.Int64)
     offset = sign * (number("zone_hours") * 60 + number("zone_minutes")) * 60 * _SECOND
     return clock, offset.fill_null(parts["utc"].str.len_bytes().cast(pl.Int64) * 0)
@@ -168,21 +164,16 @@ def _days(written: pl.Series, order: DateOrder, fault: Fault) -> pl.Series:
         best = [name for name in names if readings[name].count(None) == fewest_faults]
         days.update(zip(open_dates, readings[best[0]], strict=True))
         if not fewest_faults:
-            unclear = [
-                text for i, text in enumerate(open_dates) if len({readings[name][i] for name in best}) > 1
-            ]
-            if unclear:
+            by_date = zip(open_dates, *(readings[name] for name in best), strict=True)
+            if unclear := [text for text, *possible in by_date if len(set(possible)) > 1]:
                 cause = f"is ambiguous: the order may be {' or '.join(best)}. Give the `date_order`"
                 refuse(written.is_in(unclear), fault, cause)
             order.known = best[0] if len(best) == 1 else None
     if not days:
         return written.cast(pl.Date)
     dates = written.replace_strict(days, default=None, return_dtype=pl.Date)
-    refuse(
-        dates.is_null() & written.is_not_null(),
-        fault,
-        "is not a real date, or not in the order of the others",
-    )
+    unread = dates.is_null() & written.is_not_null()
+    refuse(unread, fault, "is not a real date, or not in the order of the others")
     refuse(~dates.dt.year().is_between(_YEARS[0], _YEARS[-1]), fault, _OUT_OF_RANGE)
     return dates
 
@@ -190,8 +181,6 @@ def _days(written: pl.Series, order: DateOrder, fault: Fault) -> pl.Series:
 def _read_date(text: str, formats: tuple[str, ...]) -> date | None:
     words = f"{text[:4]} {text[4:6]} {text[6:]}" if text.isdigit() else re.sub(r"[-/., ]+", " ", text)
     for spelling in formats:
-        try:
+        with suppress(ValueError):
             return datetime.strptime(words, spelling).date()
-        except ValueError:
-            continue
     return None

@@ -27,6 +27,7 @@ def score(task: Task, case: Case, answers: pl.DataFrame) -> dict[str, Any]:
     """The parts of a scorecard artifact: `scorecard`, `gains` and the task's own tables."""
     judgement = task.judge(case, answers)
     published, passed = verdict(case, judgement)
+    guards, tested = case.season.verdicts.guards, judgement.tested
     card = _heading(task, case) | {
         "status": "completed",
         "metric": judgement.metric,
@@ -38,8 +39,8 @@ def score(task: Task, case: Case, answers: pl.DataFrame) -> dict[str, Any]:
         "passed": passed,
         "published_passed": published,
         "provisional": judgement.provisional,
-        "tested": _tested(case, judgement),
-        "clauses": [c.to_dict() for c in judgement.clauses if case.season.verdicts.guards or not c.guard],
+        "tested": asdict(tested) if tested and (guards or not tested.guard) else None,
+        "clauses": [c.to_dict() for c in judgement.clauses if guards or not c.guard],
         "contracts": judgement.contracts,
         "sharpe": stats.sharpe_evidence(judgement.gains["gain"].to_numpy()).to_dict()
         | {"period": task.period},
@@ -77,14 +78,6 @@ def _heading(task: Task, case: Case) -> dict[str, Any]:
         "unit": task.in_currency(case.season).unit,
         "higher_is_better": task.higher_is_better,
     }
-
-
-def _tested(case: Case, judgement: Judgement) -> dict[str, Any] | None:
-    """Nothing where the quantity is a guard's and the season has its guards off."""
-    tested = judgement.tested
-    if tested is None or (tested.guard and not case.season.verdicts.guards):
-        return None
-    return asdict(tested)
 
 
 def _normalised(judgement: Judgement) -> float | None:

@@ -6,12 +6,10 @@ import pytest
 from scipy.stats import norm
 
 from scoring.board_order import column_named, ranked_by, ties_in_order
-from scoring.claims import score_claim
-from scoring.leaderboard import leaderboard
+from scoring.leaderboard import leaderboard, uniform_model
 from scoring.luck import Measured, passes_against_luck, with_luck
-from scoring.model_names import uniform_model
 from scoring.pages.sentences import clause_lines
-from scoring.run_card import Setting, run_card
+from scoring.run_card import Setting, run_card, score_claim
 from sigmabench import stats
 from sigmabench.disclosure import ORGANIZER, Disclosure
 from sigmabench.errors import BadInput

@@ -16,7 +16,7 @@ from sigmabench.records.ledger import Event
 from sigmabench.records.state import Run, SeasonRecord
 from sigmabench.records.store import Artifact
 from sigmabench.records.terms import FIRST_RELEASE
-from sigmabench.records.times import iso_time
+from sigmabench.season.sessions import iso_time
 
 
 def _first_modern_row(record: SeasonRecord) -> float:

@@ -17,8 +17,8 @@ from pipelines.service.audit.home import ReadOnlyHome
 from sigmabench.errors import Refused
 from sigmabench.records.pack_folder import is_intact
 from sigmabench.records.state import Evaluation, Run
-from sigmabench.records.times import iso_time
 from sigmabench.registry import get_task
+from sigmabench.season.sessions import iso_time
 
 _LONG_FIELDS = ("terms", "files")
 

@@ -10,11 +10,10 @@ from pipelines.progress import SILENT, Progress
 from pipelines.service.calibration.tasks import in_parallel
 from pipelines.service.runs.dry_run import check_bundle
 from sandbox.bundles import store_bundle
-from scoring.calibration.batches import VERDICTS, Verdict, WorldBatch, judged, split
+from scoring.calibration.batches import VERDICTS, Verdict, WorldBatch, Worlds, judged, split
 from scoring.calibration.plan import Plan
 from scoring.calibration.rates import against_limit, rates
 from scoring.calibration.results import PassRate
-from scoring.calibration.worlds import Worlds
 from sigmabench.errors import BadInput
 from sigmabench.limits import Limits
 from sigmabench.pack import Pack, load_pack

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipelines.queue.backlog import Backlog
 from pipelines.queue.work import AGENTS, ORGANIZER, TRIALS, Work
 from sigmabench.home import Home
-from sigmabench.records.times import iso_time
+from sigmabench.season.sessions import iso_time
 
 
 class Place(NamedTuple):

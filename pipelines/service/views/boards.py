@@ -10,9 +10,8 @@ from assets.engine.context import Context
 from assets.evaluation.leaderboard import card_of
 from scoring.board_order import column_named, ranked_by, ties_in_order
 from scoring.calibration.results import measurements
-from scoring.leaderboard import BoardEntry, entry_of, leaderboard, sealed_row
+from scoring.leaderboard import BoardEntry, entry_of, leaderboard, sealed_row, uniform_model
 from scoring.luck import Measured, with_luck
-from scoring.model_names import uniform_model
 from sigmabench.disclosure import NOBODY
 from sigmabench.home import Home, StoredSeason
 from sigmabench.records.events import FinalDeclared

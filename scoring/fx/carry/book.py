@@ -13,11 +13,9 @@ from scoring.fx.carry.fixings import Fixings
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.records.store import Parts
 from sigmabench.season.sessions import DAY, nanoseconds
-from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case
+from sigmabench.tasks import Case, Parts, Settings
 
 # Far below a cent. Smaller weights would underflow, and earn their Sharpe ratio from rounding.
 SMALLEST_WEIGHT = 1e-12

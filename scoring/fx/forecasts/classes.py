@@ -14,9 +14,8 @@ from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Questions, probabilities
+from sigmabench.tasks import Case, Judgement, Parts, Questions, probabilities
 
 UNKNOWN = -1
 

@@ -21,10 +21,9 @@ from sigmabench.compiled import kernel
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow, contract_numbers
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case, Judgement, Tested
+from sigmabench.tasks import Case, Judgement, Parts, Tested
 
 
 def live_parts(market: FxWindow, settings: EnvironmentSettings, bars: int, fitted: Parts) -> Parts:

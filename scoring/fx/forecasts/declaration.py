@@ -11,9 +11,7 @@ from scoring.fx.obstacles import no_guarded_session_test
 from scoring.pages import plots
 from scoring.wording import confidence, contracts_needed, guards
 from sigmabench.markets.fx.settings import FxSeason
-from sigmabench.records.store import Parts
-from sigmabench.settings import Settings
-from sigmabench.tasks import Task
+from sigmabench.tasks import Parts, Settings, Task
 from sigmabench.tasks.presentation import ClauseWords, Plot, Presentation, p_value_words
 from sigmabench.views.scorecards import EvaluationCard
 

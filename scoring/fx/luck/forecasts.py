@@ -15,11 +15,10 @@ from scoring.fx.luck import forecast_changes as changes
 from scoring.fx.luck import forecast_gambling as gambling
 from scoring.fx.luck import forecast_rivals as rivals
 from sigmabench.markets.fx.simulate import PLANTED, World
-from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.sessions import MIN_SESSIONS
 from sigmabench.tasks import Case, Lineup, Power, ScriptedStrategy, SecondNull
+from sigmabench.tasks.fx import FX_TESTBED, FxWindow, Simulated
 from sigmabench.tasks.luck import Choice, Play
 
 FLOW_BARS = 50

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from scoring.pages import plots, words
-from sigmabench.records.store import Parts
 from sigmabench.season.model import USD
-from sigmabench.tasks import Task
-from sigmabench.tasks.presentation import ClauseWords, Gains, Plot, Presentation
+from sigmabench.tasks import ClauseWords, Gains, Parts, Plot, Presentation, Task
 from sigmabench.views.scorecards import EvaluationCard
 
 NET_PROFIT = ClauseWords("Net profit", "After costs it made {observed} {unit}; more than {needed} is needed.")

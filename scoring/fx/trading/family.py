@@ -18,11 +18,10 @@ from scoring.fx.trading.engine import sweep
 from scoring.streams import RandomStream
 from sigmabench.compiled import kernel
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
 from sigmabench.stats.intervals import student_half_width
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case
+from sigmabench.tasks import Case, Settings
 
 Bars = Annotated[int, Field(ge=1, le=1_000_000)]
 Lengths = Annotated[tuple[Bars, ...], Field(min_length=1, max_length=50)]

@@ -18,10 +18,8 @@ from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, bar_fields
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.records.store import Parts
-from sigmabench.settings import Settings
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case
+from sigmabench.tasks import Case, Parts, Settings
 
 _BISECTIONS = 40
 

@@ -18,10 +18,8 @@ from scoring.wording import confidence
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import InvalidAnswer, Question, Questions
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Settings, listed
+from sigmabench.tasks import Case, InvalidAnswer, Judgement, Parts, Question, Questions, Settings, listed
 from sigmabench.tasks.luck import lineup_in
 
 

@@ -17,12 +17,9 @@ from sigmabench import stats
 from sigmabench.lazy import pl, special
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Question, Questions
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Settings
+from sigmabench.tasks import Case, ClauseWords, Judgement, Parts, Question, Questions, Settings
 from sigmabench.tasks.luck import lineup_in
-from sigmabench.tasks.presentation import ClauseWords
 
 STRATEGIES_PER_FAMILY = 10
 TAIL_DEGREES = 8

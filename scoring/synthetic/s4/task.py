@@ -16,11 +16,10 @@ from scoring.wording import confidence
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.store import Parts
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, Settings, listed, numbers
+from sigmabench.tasks import Case, InvalidAnswer, Judgement, Question, Questions, Settings, listed, numbers
 from sigmabench.tasks.luck import lineup_in
 
 MOST_COMPONENTS = 4

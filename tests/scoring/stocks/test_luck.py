@@ -2,12 +2,11 @@
 
 import pytest
 
-from scoring.calibration.batches import Experiment
+from scoring.calibration.batches import Experiment, Worlds
 from scoring.calibration.measure import Experimenter
 from scoring.calibration.plan import make_plan
 from scoring.calibration.rates import rates
 from scoring.calibration.search import Entrant
-from scoring.calibration.worlds import Worlds
 from sigmabench.markets.stocks.simulate import template_season
 
 WORLDS = {"real bars": 200, "null": 150, "second null": 100}

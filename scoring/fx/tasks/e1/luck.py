@@ -9,11 +9,10 @@ from scoring.fx.forecasts.rows import rows_by_contract
 from scoring.fx.luck.forecasts import loss_lineup, skilled_forecast
 from sigmabench.markets.fx.simulate import World
 from sigmabench.markets.fx.simulate.clock import session_clock
-from sigmabench.markets.fx.simulate.testbed import power_along
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.season.sessions import HOUR
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
+from sigmabench.tasks.fx import FxWindow, power_along
 
 PACE_BARS = 2
 

@@ -20,11 +20,9 @@ from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Questions
-from sigmabench.records.store import Parts
 from sigmabench.season.sessions import MINUTE
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks import Case, Judgement, Parts, Questions, number
 from sigmabench.tasks.luck import lineup_in
 
 COLUMNS = ("variance",)

@@ -5,10 +5,9 @@ from scipy.special import expit
 
 from scoring.fx.luck.forecasts import fading_flow, loss_lineup, skilled_forecast
 from sigmabench.markets.fx.simulate import PLANTED, World
-from sigmabench.markets.fx.simulate.testbed import power_along
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
+from sigmabench.tasks.fx import FxWindow, power_along
 
 
 def barrier(case: Case, market: FxWindow, world: World) -> Floats:

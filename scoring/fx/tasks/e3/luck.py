@@ -5,10 +5,9 @@ import numpy as np
 from scoring.fx.forecasts.rows import stretches
 from scoring.fx.luck.forecasts import loss_lineup, skilled_forecast
 from sigmabench.markets.fx.simulate import World
-from sigmabench.markets.fx.simulate.testbed import power_along
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case
+from sigmabench.tasks.fx import FxWindow, power_along
 
 
 def buy_share(case: Case, market: FxWindow, world: World) -> Floats:

@@ -25,9 +25,7 @@ from sigmabench.lazy import pl
 from sigmabench.markets.fx.asking import BAR_COLUMNS, ask_each_bar, bar_fields
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Questions
-from sigmabench.records.store import Parts
-from sigmabench.tasks import Case, Judgement, Settings, number
+from sigmabench.tasks import Case, Judgement, Parts, Questions, Settings, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 

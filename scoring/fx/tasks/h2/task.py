@@ -20,10 +20,8 @@ from scoring.wording import capital_goal, confidence, guards, percent
 from sigmabench.markets.fx.asking import ask_each_bar
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Questions
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats
-from sigmabench.tasks import Case, Task, number
+from sigmabench.tasks import Case, Parts, Questions, Task, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, Presentation, capital_words, p_value_words
 

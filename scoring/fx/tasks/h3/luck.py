@@ -14,11 +14,10 @@ from scoring.fx.carry.book import by_currency, scored_days, weights
 from scoring.fx.carry.fixings import panels
 from scoring.fx.forecasts.smoothing import fading
 from sigmabench.markets.fx.simulate import NULL, PLANTED
-from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case, Lineup, ScriptedStrategy, SecondNull
+from sigmabench.tasks.fx import FX_TESTBED, FxWindow, Simulated, power_along
 from sigmabench.tasks.luck import Choice, Play
 
 # A little above the t statistic at which a paired test of Sharpe ratios has p = 1/30.

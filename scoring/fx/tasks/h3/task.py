@@ -15,11 +15,9 @@ from scoring.wording import capital_goal, guards, percent
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Question, Questions
-from sigmabench.records.store import Parts
 from sigmabench.season.sessions import DAY
 from sigmabench.stats.sessions import MIN_SESSIONS
-from sigmabench.tasks import Case, Task, numbers
+from sigmabench.tasks import Case, Parts, Question, Questions, Task, numbers
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, Gains, Presentation, capital_words
 

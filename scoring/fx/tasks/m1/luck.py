@@ -17,11 +17,10 @@ from scoring.fx.trading.book import Book
 from scoring.fx.trading.engine import exit_slots, ticket_profits
 from scoring.fx.trading.judge import BettingTests
 from sigmabench.markets.fx.simulate import NULL
-from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.season.sessions import HOUR
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case, Lineup, ScriptedStrategy, SecondNull
+from sigmabench.tasks.fx import FX_TESTBED, FxWindow, Simulated, power_along
 
 WATCHING = {
     "lead": (1.0, 0.0, 1.5, 100.0),

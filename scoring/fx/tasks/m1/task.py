@@ -27,11 +27,9 @@ from sigmabench.markets.fx.asking import bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import Question, Questions
-from sigmabench.records.store import Parts
 from sigmabench.season.sessions import HOUR
 from sigmabench.stats.inputs import Floats, mean
-from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks import Case, Judgement, Parts, Question, Questions, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 

@@ -18,11 +18,10 @@ from scoring.fx.trading.judge import BettingTests
 from scoring.fx.trading.signal import bars_until, paths
 from sigmabench.compiled import kernel
 from sigmabench.markets.fx.simulate import NULL
-from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, Simulated, power_along
 from sigmabench.markets.fx.tape import Int64
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.stats.inputs import Floats
 from sigmabench.tasks import Case, Lineup, ScriptedStrategy, SecondNull
+from sigmabench.tasks.fx import FX_TESTBED, FxWindow, Simulated, power_along
 
 HASTY_BARS = 5
 WATCHING = {"lead": (1.5, 0.0, 2.0, 100.0), "then": ("copies", "holds"), "gives_up_below": GIVING_UP}

@@ -28,10 +28,8 @@ from sigmabench.markets.fx.asking import bar_subjects
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.tape import Int64
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import InvalidAnswer, Question, Questions
-from sigmabench.records.store import Parts
 from sigmabench.stats.inputs import Floats, mean
-from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks import Case, InvalidAnswer, Judgement, Parts, Question, Questions, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import capital_words, p_value_words, rivals_words
 
@@ -89,30 +87,27 @@ def ask(case: Case) -> Questions:
             position["bars_held"] += 1
             if position["bars_held"] == longest or bar["time"] >= closeouts[position["id"]]:
                 continue
-            if _exits((yield Question("on_position", bar | position, bar["time"]))):
+            answer = yield Question("on_position", bar | position, bar["time"])
+            if answer == "exit":
                 bars[position["id"]] = position["bars_held"]
-            else:
+            elif answer == "hold":
                 still_open.append(position)
+            else:
+                raise InvalidAnswer(f'expected "hold" or "exit", got {answer!r:.40}')
         if (event := opening.get(call)) is not None:
             still_open.append({"id": event, "side": sides[event], "signal_time": bar["time"], "bars_held": 0})
         open_in[bar["contract"]] = still_open
     return pl.DataFrame({"bars": bars})
 
 
-def _exits(answer: Any) -> bool:
-    if answer not in ("hold", "exit"):
-        raise InvalidAnswer(f'expected "hold" or "exit", got {answer!r:.40}')
-    return bool(answer == "exit")
-
-
-def _line_bars(case: Case) -> dict[str, Int64]:
-    events = case.baselines["events"]
-    stored = {name: events[name].to_numpy() for name in ("textbook", "oracle")}
-    return {"naive": np.full(len(events), case.settings.max_bars), **stored}
-
-
 def lines(case: Case) -> dict[str, pl.DataFrame]:
-    return {name: pl.DataFrame({"bars": bars}) for name, bars in _line_bars(case).items()}
+    events = case.baselines["events"]
+    naive = pl.DataFrame({"bars": np.full(len(events), case.settings.max_bars)})
+    return {
+        "naive": naive,
+        "textbook": events.select(bars="textbook"),
+        "oracle": events.select(bars="oracle"),
+    }
 
 
 def betting_tests(scorer: TradeJudge, answers: pl.DataFrame) -> dict[str, stats.BettingTest]:
@@ -120,14 +115,16 @@ def betting_tests(scorer: TradeJudge, answers: pl.DataFrame) -> dict[str, stats.
     case, book, bars = scorer.case, scorer.book, answers["bars"].to_numpy(writable=True)
     events = Events.read(case.baselines)
     own = exposure.of_tickets(book, events, bars, np.ones(len(bars)))
-    textbook = exposure.of_tickets(book, events, _line_bars(case)["textbook"], np.ones(len(bars)))
+    textbook_bars = case.baselines["events"]["textbook"].to_numpy()
+    textbook = exposure.of_tickets(book, events, textbook_bars, np.ones(len(bars)))
     weights = 1 / events.barriers(case.fitted["facts"]["barriers"])
     timing = exposure.of_timing(book, events, bars, weights, case.settings.max_bars)
     return {"lead_capital": scorer.bet_on(own - textbook), "timing_capital": scorer.bet_on(timing)}
 
 
 def judge(case: Case, answers: pl.DataFrame) -> Judgement:
-    scorer, events, line_bars = TradeJudge(case), Events.read(case.baselines), _line_bars(case)
+    scorer, events = TradeJudge(case), Events.read(case.baselines)
+    line_bars = {name: line["bars"].to_numpy() for name, line in lines(case).items()}
     book, count = scorer.book, len(events.slot)
     bars = np.minimum(answers["bars"].to_numpy(), book.end[events.slot] - events.slot)
     profits = _profits(book, events, case.settings.max_bars)

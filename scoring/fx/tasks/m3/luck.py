@@ -5,9 +5,8 @@ import polars as pl
 from numpy.random import Generator
 
 from scoring.fx.tasks.m3.task import pick_table
-from sigmabench.markets.fx.simulate.testbed import FX_TESTBED, power_along
-from sigmabench.markets.fx.window import FxWindow
 from sigmabench.tasks import Case, Lineup, ScriptedStrategy
+from sigmabench.tasks.fx import FX_TESTBED, FxWindow, power_along
 
 _GROSS = (pl.col("gross") / pl.col("volatility")).fill_nan(0)
 _COSTS = ((pl.col("gross") - pl.col("net")) / pl.col("volatility")).fill_nan(np.inf)

@@ -9,20 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from scoring.fx.obstacles import too_few_sessions
-from scoring.fx.trading import exposure
+from scoring.fx.trading import exposure, family
 from scoring.fx.trading.book import Book, book_parts
 from scoring.fx.trading.closes import CLOSE_COLUMNS, Closes, closes_by_contract, market_closes
 from scoring.fx.trading.declaration import trading_presentation, trading_task
 from scoring.fx.trading.engine import Orders, follow, settle
-from scoring.fx.trading.family import (
-    FamilySettings,
-    Rule,
-    backtest,
-    lead_error,
-    mid_ranks,
-    positions,
-    sharpes_from_sums,
-)
+from scoring.fx.trading.family import FamilySettings, Rule, backtest, mid_ranks
 from scoring.fx.trading.judge import TradeJudge, histogram
 from scoring.fx.trading.steps import largest_moves, trading_parts
 from scoring.wording import capital_goal, confidence, guards
@@ -30,11 +22,9 @@ from sigmabench import stats
 from sigmabench.lazy import pl
 from sigmabench.markets.fx.settings import FxSeason
 from sigmabench.markets.fx.window import FxWindow
-from sigmabench.protocol import InvalidAnswer, Question, Questions
 from sigmabench.records.hashing import hash_value
-from sigmabench.records.store import Parts
 from sigmabench.remembered import remembered
-from sigmabench.tasks import Case, Judgement, number
+from sigmabench.tasks import Case, InvalidAnswer, Judgement, Parts, Question, Questions, number
 from sigmabench.tasks.luck import lineup_in
 from sigmabench.tasks.presentation import ClauseWords, capital_words, rivals_words
 
@@ -64,7 +54,7 @@ def fit(train: FxWindow, settings: M3Settings) -> Parts:
 
     rows = [(name, *rule) for name in train.season.scored_names for rule in rules]
     published = pl.DataFrame(rows, ["contract", *Rule._fields], orient="row")
-    family = published.with_columns(
+    table = published.with_columns(
         sharpe=sharpes,
         deflated_z=pl.Series(list(map(deflated_z, hourly)), dtype=pl.Float64),
         net=hourly.sum(axis=1),
@@ -73,12 +63,12 @@ def fit(train: FxWindow, settings: M3Settings) -> Parts:
         turnover=turnover,
     )
     picks = {
-        "textbook": family["deflated_z"].arg_max() or 0,
+        "textbook": table["deflated_z"].arg_max() or 0,
         "lowest_turnover": int(np.where(turnover > 0, turnover, np.inf).argmin()),
     }
     digest = hash_value(published.rows())
-    facts = {"strategies": len(family), "family_sha256": digest, "hours": hourly.shape[1]}
-    return {"facts": facts, "family": family, "picks": picks, "largest_moves": largest_moves(train)}
+    facts = {"strategies": len(table), "family_sha256": digest, "hours": hourly.shape[1]}
+    return {"facts": facts, "family": table, "picks": picks, "largest_moves": largest_moves(train)}
 
 
 def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
@@ -91,7 +81,7 @@ def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
         sums.append(np.add.reduceat(hourly, edges, axis=1))
         squares.append(np.add.reduceat(hourly * hourly, edges, axis=1))
     net, square = np.vstack(sums), np.vstack(squares)
-    sharpes = sharpes_from_sums(net.sum(axis=1), square.sum(axis=1), len(parts["hours"]))
+    sharpes = family.sharpes_from_sums(net.sum(axis=1), square.sum(axis=1), len(parts["hours"]))
     return parts | {
         "closes": market.calls.select(CLOSE_COLUMNS),
         "results": pl.DataFrame({"sharpe": sharpes, "rank": mid_ranks(sharpes)}),
@@ -100,14 +90,12 @@ def label(market: FxWindow, settings: M3Settings, fitted: Parts) -> Parts:
 
 
 def ask(case: Case) -> Questions:
-    family = case.fitted["family"].fill_null(np.nan)
-    subject = {"id": np.arange(len(family))} | {
-        column.name: column.to_list() if column.dtype == pl.String else column.to_numpy() for column in family
-    }
-    answer = yield Question("pick", subject)
+    table = case.fitted["family"].fill_null(np.nan)
+    columns = {c.name: c.to_list() if c.dtype == pl.String else c.to_numpy() for c in table}
+    answer = yield Question("pick", {"id": np.arange(len(table)), **columns})
     if not isinstance(answer, list) or len(answer) != 2:
         raise InvalidAnswer("expected a pair: the strategy's id and a forecast of its hourly Sharpe ratio")
-    strategy = number(answer[0], 0, len(family) - 1)
+    strategy = number(answer[0], 0, len(table) - 1)
     if not strategy.is_integer():
         raise InvalidAnswer(f"a strategy's id is a whole number, got {strategy}")
     return pick_table(int(strategy), number(answer[1]))
@@ -139,7 +127,7 @@ def _orders(scorer: TradeJudge, pick: int) -> Orders:
     contract, rule = divmod(pick, len(rules))
     closes = _closes(case)[contract]
     targets = np.zeros(len(case.baselines["closes"]))
-    targets[closes.call] = positions(closes, [rules[rule]])[0]
+    targets[closes.call] = family.positions(closes, [rules[rule]])[0]
     return follow(scorer.book, targets)
 
 
@@ -159,7 +147,7 @@ def judge(case: Case, answers: pl.DataFrame) -> Judgement:
     rivals, known = np.delete(sharpes, pick), scorer.has_evidence(account)
     random = histogram(sharpe, rivals)
     beaten = random["random"]["beaten"] if random and known else None
-    error, interval = lead_error(case, pick, picks["textbook"], rank - textbook)
+    error, interval = family.lead_error(case, pick, picks["textbook"], rank - textbook)
     result = {"rows": 1, "metric": rank, "textbook": textbook, "effect": rank - textbook}
     strategy = {"id": pick, "contract": scorer.names[contract]} | rules[rule]._asdict()
     forecasts = {"sharpe_forecast": forecast, "sharpe_forecast_error": abs(forecast - sharpe)}

@@ -9,10 +9,10 @@ from sigmabench.markets.fx.settings import Contract
 from sigmabench.markets.fx.simulate import kernels
 from sigmabench.markets.fx.simulate.clock import Floats, SessionClock
 from sigmabench.markets.fx.simulate.facts import DOLLAR_INDEX
-from sigmabench.markets.fx.simulate.silences import without_long_silences
 from sigmabench.markets.fx.simulate.tuning import Tuning
 from sigmabench.markets.fx.simulate.world import Size, World
 from sigmabench.markets.fx.tape import ContractTape, Int64, Quotes, Trades
+from sigmabench.season.sessions import MINUTE
 
 VOLATILITY_KEEP = 0.5 ** (1 / 120)
 """From minute to minute: a half-life of two hours."""
@@ -23,6 +23,8 @@ RELEASE_JUMP, OPENING_GAP = 0.25, 0.05
 # The same for the lopsided jumps of `World.jumps`.
 LOPSIDED_RELEASE, LOPSIDED_GAP, LOPSIDED_SURPRISE = 0.6, 0.2, 0.4
 SURPRISES_A_SESSION = 0.5
+# Together they stay below the half hour at which the quality check warns.
+LOOK_EVERY_MINUTES, QUIET_MINUTES = 5, 24
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,8 @@ def _jumps(rng: Generator, world: World, contracts: int, clock: SessionClock) ->
     """Their times, and each contract's moves in standard deviations of a usual session."""
     times, counts = np.concatenate([clock.opens, clock.releases]), [len(clock.opens), len(clock.releases)]
     sizes = np.repeat([OPENING_GAP, world.releases * RELEASE_JUMP], counts)
-    moves = sizes * (
-        0.9 * rng.standard_normal(len(times)) + 0.4 * rng.standard_normal((contracts, len(times)))
-    )
+    common = 0.9 * rng.standard_normal(len(times))
+    moves = sizes * (common + 0.4 * rng.standard_normal((contracts, len(times))))
     if not world.jumps:
         return times, moves
     surprises, _ = kernels.arrivals(rng, clock.minutes, SURPRISES_A_SESSION * clock.variance.mean(axis=0))
@@ -81,12 +82,8 @@ def play(
     states = start.contracts.copy()
     noise = rng.standard_normal((len(tunings) + 1, len(clock.minutes)))
     common = kernels.wander(start.common_volatility, VOLATILITY_KEEP, noise[-1])
-    own_paths = np.array(
-        [
-            kernels.wander(state[kernels.OWN_VOLATILITY], VOLATILITY_KEEP, draws)
-            for state, draws in zip(states, noise, strict=False)
-        ]
-    )
+    starts = zip(states[:, kernels.OWN_VOLATILITY], noise, strict=False)
+    own_paths = np.array([kernels.wander(first, VOLATILITY_KEEP, draws) for first, draws in starts])
     states[:, kernels.OWN_VOLATILITY] = own_paths[:, -1]
     own = unit_mean(own_paths, world.own_volatility)
     activity = level * unit_mean(common, world.common_volatility)
@@ -111,14 +108,12 @@ def play(
     order_rates = np.array([[tuning.orders] for tuning in tunings]) * clock.volume * busy
     # The drift keeps pace with the volatility of a bar, so it is as easy to see in every hour.
     drift_scales = np.sqrt(clock.variance / clock.volume) * (1 + world.release_drift * clock.near_release)
-    events = [
-        kernels.trade(
-            rng, tuning.habits, state, kernels.arrivals(rng, clock.minutes, rates), scale, shocks, moved
-        )
-        for tuning, state, rates, scale, moved in zip(
-            tunings, states, order_rates, drift_scales, ticks, strict=True
-        )
-    ]
+    events = []
+    for row, tuning in enumerate(tunings):
+        orders = kernels.arrivals(rng, clock.minutes, order_rates[row])
+        events += [
+            kernels.trade(rng, tuning.habits, states[row], orders, drift_scales[row], shocks, ticks[row])
+        ]
     return Skeleton(events, order_rates, PriceState(states, common[-1]))
 
 
@@ -147,3 +142,21 @@ def _in_index_hours(clock: SessionClock, events: Int64) -> Int64:
             events[[kernels.TIME, kernels.MINUTE_ROW, kernels.SIZE], last] = clock.minutes[row], row, 0
             shown[last] = True
     return np.ascontiguousarray(events[:, shown])
+
+
+def without_long_silences(quotes: Quotes, minutes: Int64) -> Quotes:
+    """Send the standing quote again once it has grown old. That tells nothing of what comes next.
+
+    A thinly sampled world would otherwise be silent at night for longer than a real market ever is.
+    """
+    looks = minutes[::LOOK_EVERY_MINUTES]
+    rows = quotes.prevailing(looks)
+    looks, rows = looks[rows >= 0], rows[rows >= 0]
+    quiet = looks - quotes.ts[rows] >= QUIET_MINUTES * MINUTE
+    if not quiet.any():
+        return quotes
+    rows = rows[quiet]
+    order = np.sort(np.concatenate([np.arange(len(quotes.ts)), rows]), kind="stable")
+    repeated = Quotes._make(column[order] for column in quotes)
+    repeated.ts[rows + 1 + np.arange(len(rows))] = looks[quiet]
+    return repeated

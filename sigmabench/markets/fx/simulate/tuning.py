@@ -72,9 +72,8 @@ def tune(contract: Contract, world: World, size: Size) -> Tuning:
     per_bar, order_size = orders / BARS, facts.volume / orders
     # A sparse order stands for many real ones, so its size varies less.
     size_spread = 1.3 if is_real else 0.5
-    sizes = (
-        np.maximum(1, np.round(order_size * np.exp(size_spread * (_NORMALS - size_spread / 2)))) / order_size
-    )
+    lots = np.round(order_size * np.exp(size_spread * (_NORMALS - size_spread / 2)))
+    sizes = np.maximum(1, lots) / order_size
     session_ticks = session_volatility(contract) * facts.price / float(contract.tick)
 
     wide, spread_change = facts.spread - 1, min(0.5, SPREAD_CHANGES / orders)
