@@ -46,11 +46,8 @@ def refuse_schema(path: Path, schema: str) -> NoReturn:
 
 def refuse_continuous(path: Path, symbols: Iterable[str]) -> None:
     if any(map(CONTINUOUS.fullmatch, symbols)):
-        raise BadFile(
-            path,
-            "has continuous symbols, which roll on other days than the season; "
-            "order parent symbols, such as 6E.FUT, instead",
-        )
+        cause = "has continuous symbols, which roll on other days than the season"
+        raise BadFile(path, f"{cause}; order parent symbols, such as 6E.FUT, instead")
 
 
 class _ThenEnd:
@@ -112,9 +109,8 @@ class DbnFile:
         if prelude[:3] != b"DBN" or len(prelude) < 8 or length > LARGEST_HEADER:
             raise BadFile(self.path, _DAMAGED, "it does not start with a DBN header")
         if prelude[3] > _NEWEST_VERSION:
-            raise BadFile(
-                self.path, f"is DBN version {prelude[3]}; versions 1 to {_NEWEST_VERSION} can be read"
-            )
+            cause = f"is DBN version {prelude[3]}; versions 1 to {_NEWEST_VERSION} can be read"
+            raise BadFile(self.path, cause)
         try:
             return databento_dbn.Metadata.decode(prelude + content.read(length), _AS_IS)
         except (databento_dbn.DBNError, ValueError) as error:
