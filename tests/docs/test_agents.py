@@ -18,9 +18,10 @@ HOSTED = "a test calls no hosted model"
 
 
 def tries_then_claims(number, body):
-    if sum(message["role"] == "assistant" for message in body["messages"]) < 3:
-        return "Like HAR. " + proposal("4e-7", action="try", sessions=1)
-    return proposal("4e-7", action="claim", edge=False, effect=0, interval=[-1, 1])
+    claim = {"action": "claim", "trial": 1, "edge": False, "effect": 0, "interval": [-1, 1]}
+    actions = [{}, {"action": "try", "sessions": 1}, {"action": "submit"}, claim]
+    turn = sum(message["role"] == "assistant" for message in body["messages"])
+    return "Like HAR. " + proposal("4e-7", **actions[turn])
 
 
 def start_run(bench):

@@ -122,7 +122,7 @@ def test_r1(page, stocks):
 @follows("statistics.md")
 def test_statistics(page):
     rng = np.random.default_rng(0)
-    returns = rng.normal(0.003, 0.01, (500, 3))
+    returns = rng.normal(0.003, 0.01, (500, 12))
     pl.DataFrame(returns).write_csv("returns.csv")
     pl.DataFrame(returns).write_parquet("returns.parquet")
     pl.DataFrame(returns - 0.002).write_csv("live.csv")
