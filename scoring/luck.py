@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from scoring.calibration.results import Measurement
     from sigmabench.views.boards import BoardRow
 
-NOT_MEASURED = "The luck rate has not been measured for these terms and rules."
+NOT_MEASURED = "The luck rate has not been measured for this season's windows, settings and rules."
 
 
 class Measured(NamedTuple):

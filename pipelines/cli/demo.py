@@ -20,12 +20,18 @@ def demo(home: Path, size: str, market: str | None) -> Output:
     from scoring.pages.words import PLANTED_EDGES
 
     seasons = run_demo(open_home(home), size, Progress(), market)
-    rows = [row for season in seasons for row in season_leaderboard(season)]
+    boards = {season.name: season_leaderboard(season) for season in seasons}
     example = "demo-stocks-R1-1" if market == "stocks" else "demo-H1-1"
 
     def print_demo() -> None:
-        show_leaderboard(rows)
+        for name, rows in boards.items():
+            click.echo(f"Season {name}")
+            show_leaderboard(rows)
+            click.echo()
         click.echo(PLANTED_EDGES)
-        click.echo(f"It is all in {home}. Try: sigmabench scorecard {example}, sigmabench ui")
+        click.echo(f"It is all in {home}. Next:")
+        for name in boards:
+            click.echo(f"  sigmabench site {name}    # the results as web pages")
+        click.echo(f"  sigmabench scorecard {example}\n  sigmabench ui")
 
-    return Output(rows, print_demo)
+    return Output([row for rows in boards.values() for row in rows], print_demo)

@@ -22,6 +22,8 @@ from sigmabench.views.boards import BoardRow
 from sigmabench.views.scorecards import Scorecard, TestedQuantity
 
 _OUTLIER = 3
+# The chance of some lucky pass among a board's attempts, above which the first page warns of one.
+_LIKELY = 0.25
 _TIES_STREAM = "confidence set"
 POWER = 0.8
 # A yearly Sharpe ratio that a fund would be proud of.
@@ -50,6 +52,10 @@ class TaskPage:
     measured: Measured | None
 
     @property
+    def unpassable(self) -> str | None:
+        return self.task.unpassable(self.season)
+
+    @property
     def unmeasured(self) -> str:
         return "" if self.task.is_side_task else NOT_MEASURED
 
@@ -57,7 +63,7 @@ class TaskPage:
     def planted(self) -> str | None:
         """Only a released scorecard tells which world it met."""
         met = any(card["world"] == "planted" for card in self.cards)
-        return words.PLANTED_EDGES if met and not self.task.is_side_task else None
+        return words.PLANTED_EDGES if met and not (self.task.is_side_task or self.unpassable) else None
 
     @property
     def entrants(self) -> list[SealedEntrant]:
@@ -92,6 +98,21 @@ class TrackBoard:
     @property
     def luck(self) -> str:
         return passes_against_luck(self.rows, self.page.unmeasured)
+
+    @property
+    def could_be_luck(self) -> str:
+        """The short answer, for the leader."""
+        leader, verdicts = self.rows[0], self.page.season.verdicts
+        if not leader["passed"]:
+            return "It did not pass, so no edge is shown."
+        if not verdicts.guards or not self.passes_first:
+            return "It could: luck often passes under these rules."
+        rate = max(verdicts.level, leader["luck_rate"] or 0)
+        # An entrant has a row for each model, and each counts all of its attempts.
+        attempts = sum({row["entrant"].casefold(): row["attempts"] for row in self.rows}.values())
+        if 1 - (1 - rate) ** attempts > _LIKELY:
+            return f"It could, among {attempts:,} attempts."
+        return "Probably not."
 
     @property
     def passes_first(self) -> bool:
@@ -176,6 +197,17 @@ class SeasonPage:
                 found = reach(sessions, season.verdicts.level, season.sessions_a_year)
                 windows.append(Window(name, span, len(sessions), self.is_sealed(name), found))
         return windows
+
+    @property
+    def is_without_models(self) -> bool:
+        """Said only once all is released."""
+        cards = [card for page in self.tasks for card in page.cards]
+        return bool(cards) and all(card["released"] and not card["model"] for card in cards)
+
+    @property
+    def tracks_shown(self) -> set[str]:
+        """Those that have runs or, before anybody has entered, all."""
+        return {card["track"] for page in self.tasks for card in page.cards} or set(self.season.tracks)
 
     @property
     def entrants_by_run(self) -> list[str]:

@@ -125,7 +125,7 @@ def test_statistics(page):
     returns = rng.normal(0.003, 0.01, (500, 12))
     pl.DataFrame(returns).write_csv("returns.csv")
     pl.DataFrame(returns).write_parquet("returns.parquet")
-    pl.DataFrame(returns - 0.002).write_csv("live.csv")
+    pl.DataFrame(rng.normal(0, 0.01, (500, 12))).write_csv("live.csv")
     moves, losses = rng.uniform(-1, 1, 500), rng.uniform(1, 2, (2, 500))
     page.names |= {"returns": returns, "all_tried": [0.1, 0.2, 0.05], "rng": rng}
     page.names |= {"positions": np.sign(moves), "moves": moves, "largest_move": 1.0}

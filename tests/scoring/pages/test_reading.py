@@ -43,7 +43,7 @@ def site_of(crowded, tmp_path):
 
 def test_the_first_page_says_what_this_is_and_explains_its_words(page, crowded):
     text = visit(page, crowded.site, "index.html")
-    expect(page.locator(".lead")).to_contain_text("a benchmark for AI research agents")
+    expect(page.locator(".lead").first).to_contain_text("a benchmark for AI research agents")
     expect(page.locator(".overview")).to_contain_text(
         "How volatile will the next hour be? A pass beats the standard"
     )
@@ -55,6 +55,31 @@ def test_the_first_page_says_what_this_is_and_explains_its_words(page, crowded):
     ):
         assert explanation in text
     assert "–" not in text
+
+
+def test_the_first_page_says_of_each_leader_whether_it_could_be_luck(page, crowded):
+    text = visit(page, crowded.site, "index.html")
+    assert "currency (FX) futures" in text and "No run of it used a language model" in text
+    many, few, failed = page.locator(".chance").all_inner_texts()
+    assert many.startswith("It could, among") and failed.startswith("It did not pass")
+    assert few.startswith("It could, among 3 attempts") and "at most 10 % of the time" in few
+    (leader, _) = crowded("leaderboard", "tiny", "--task", "E1", "--track", "one-shot")
+    shown = re.search(r"p-value of the gain over the polished line is ([\d.]+),", few)[1]
+    assert float(shown) == pytest.approx(leader["tested"]["value"], rel=0.01)
+    assert "in net profit per bet (USD)" in text
+
+
+def test_a_lone_pass_is_probably_no_luck_unless_the_guards_are_off(page, crowded, site_of):
+    season, card = crowded.stored_season.season, crowded("scorecard", "tiny-E1-2")
+    assert "Probably not." in visit(page, site_of([card]), "index.html")
+    unguarded = season.model_copy(update={"verdicts": season.verdicts.model_copy(update={"guards": False})})
+    assert "luck often passes" in visit(page, site_of([card], season=unguarded), "index.html")
+
+
+def test_a_task_that_nobody_can_pass_says_so_on_its_scorecards(page, crowded):
+    for path in ("tasks/H1.html", "runs/tiny-H1-1.html"):
+        text = visit(page, crowded.site, path)
+        assert "Nobody can pass" in text and "the examples can pass" not in text
 
 
 def test_every_dash_on_a_board_says_why(page, crowded):
