@@ -32,10 +32,11 @@ def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
 
     with theirs:
         (fork := multiprocessing.get_context("fork").Process(target=check, daemon=True)).start()
-    imports = [partial(import_module, name) for name in _NEEDED]
+    loads: list[Callable[[], object]] = [partial(import_module, name) for name in _NEEDED]
+    loads += [lambda: special.ndtr, lambda: kept_instance(home)]
     # A fault in loading is left for the evaluation to meet, so that it is counted and reported.
     with suppress(Exception):
-        for load in (*imports, lambda: special.ndtr, lambda: kept_instance(home)):
+        for load in loads:
             if ours.poll():
                 break
             load()

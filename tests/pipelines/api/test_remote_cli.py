@@ -13,6 +13,7 @@ from pipelines.client.login import check_url
 from pipelines.service.runs.lifecycle import run_pack
 from sigmabench.errors import BadInput
 from tests.pipelines.api.serving import log_in, serving, unreliable
+from tests.support.imports import large_imports
 from tests.support.seasons import CLAIM, Bench, write_bundle
 from tests.support.servers import free_port, kill_family, wait_until
 
@@ -60,6 +61,7 @@ def test_a_whole_run_over_http_reads_as_it_does_locally(frozen, constant, tmp_pa
         first = both("submit", run, constant, "--key", "σ 1%")
         assert (first["status"], first["queries_left"]) == ("completed", 19)
         assert both("submit", run, shutil.make_archive(constant, "zip", constant), "--key", "σ 1%") == first
+        assert large_imports(ada, "submit", run, constant, "--key", "σ 1%", "--json") == set()
         both("submit", run, broken, "--key", "σ 1%", code=2)
         assert both("run", "pause", run)["state"] == "paused"
         both("submit", run, constant, code=2)
