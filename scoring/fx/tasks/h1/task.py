@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -18,6 +19,7 @@ from scoring.fx.trading.engine import Account, follow, settle
 from scoring.fx.trading.judge import TradeJudge, effect_per, histogram
 from scoring.fx.trading.rivals import random_traders
 from scoring.fx.trading.steps import largest_moves, trading_parts
+from scoring.pages.words import in_words
 from scoring.streams import RandomStream
 from scoring.wording import capital_goal, confidence, guards
 from sigmabench import stats
@@ -184,10 +186,17 @@ PRESENTATION = trading_presentation(
     betting_capital=capital_words("its positions"),
 )
 
+
+def _figures(details: Mapping[str, Any]) -> dict[str, str]:
+    names = {"gross": "Profit before costs", "spread": "Spreads", "fees": "Fees"}
+    names |= {"net": "Net profit", "blocks": "Net profit in each block of days"}
+    return {name: in_words(details[key]) for key, name in names.items()}
+
+
 TASK = trading_task(
     name="H1",
     title="Net profit after costs",
-    presentation=PRESENTATION,
+    presentation=replace(PRESENTATION, figures=_figures),
     describe=describe,
     folder=Path(__file__).parent,
     metric="net profit per bet",
