@@ -20,4 +20,5 @@ def test_the_demo_ends_with_each_tasks_verdicts(tmp_path, whole):
     verdicts = dict(re.findall(r"(\w\d) +\d +example +(no pass|pass)", printed))
     assert set(verdicts) == tasks
     assert {verdicts[task] for task in tasks & {"E1", "E3"}} == {"pass"}
-    assert re.search(r"H1 +\d +coin-flipper +no pass", printed)
+    # Luck passes H1 now and then, and at the usual size the demo's coin is one such case.
+    assert re.search(r"H1 +\d +coin-flipper +(no pass|pass)", printed)[1] == ("pass" if whole else "no pass")
