@@ -8,26 +8,6 @@ from typing import Any
 _FIRST_CALL = threading.Lock()
 
 
-def _dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    import numba
-    import numba.cpython.hashing  # It defines symbols that compiled code may link to.
-    from numba.core.runtime import rtsys
-
-    # No kernel is called from C, and an entry point for that takes time to compile.
-    usual: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(**usual | options)(function)
-
-    def load(signature: Any, context: Any) -> Any:
-        """numba's own first sets up all of its compiler, which takes 0.25 s. Cached code needs none of it."""
-        rtsys.initialize(context)
-        return dispatcher._cache._load_overload(signature, context)
-
-    # With NUMBA_DISABLE_JIT, it is the plain function.
-    if dispatcher is not function:
-        dispatcher._cache.load_overload = load
-    return dispatcher
-
-
 class Kernel:
     """Stands for numba's compiled function, in Python and within other kernels."""
 
@@ -39,7 +19,11 @@ class Kernel:
     def _load(self) -> Any:
         with _FIRST_CALL:
             if self._dispatcher is None:
-                self._dispatcher = _dispatcher(self._function, self._options)
+                import numba
+
+                # No kernel is called from C, and an entry point for that takes time to compile.
+                usual: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+                self._dispatcher = numba.njit(**usual | self._options)(self._function)
         return self._dispatcher
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
