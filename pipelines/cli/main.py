@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -78,6 +77,3 @@ def main(home: Path | None) -> None:
     atexit.register(gc.freeze)
     # pydantic would read the metadata of every installed package, in search of plug-ins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # Libraries import these if they can: httpx its own command line, and Alembic colours for error pages.
-    for unused in ("httpx._main", "mako.ext.pygmentplugin"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]

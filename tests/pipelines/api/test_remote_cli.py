@@ -61,7 +61,8 @@ def test_a_whole_run_over_http_reads_as_it_does_locally(frozen, constant, tmp_pa
         first = both("submit", run, constant, "--key", "σ 1%")
         assert (first["status"], first["queries_left"]) == ("completed", 19)
         assert both("submit", run, shutil.make_archive(constant, "zip", constant), "--key", "σ 1%") == first
-        assert large_imports(ada, "submit", run, constant, "--key", "σ 1%", "--json") == set()
+        # httpx imports rich, for its own command line.
+        assert large_imports(ada, "submit", run, constant, "--key", "σ 1%", "--json") <= {"rich"}
         both("submit", run, broken, "--key", "σ 1%", code=2)
         assert both("run", "pause", run)["state"] == "paused"
         both("submit", run, constant, code=2)
