@@ -16,6 +16,8 @@ from sigmabench.markets.fx.replay.stream import Feed
 from sigmabench.markets.fx.series import DAILY
 from sigmabench.markets.fx.tape import NO_TICKS, Quotes, Trades, minute_bars
 from sigmabench.protocol import Question
+from sigmabench.sdk import DataSpec
+from sigmabench.sdk.runner import declaration
 from sigmabench.season.sessions import HOUR, MINUTE
 from tests.support.markets import random_tape, with_other_future
 
@@ -124,6 +126,17 @@ def test_bars_that_are_sent_as_changes_arrive_whole(bundle, market):
     counts = np.diff(np.searchsorted(stamps, calls["close_ts"], "right"), prepend=0).tolist()
     bars = map(repr, bar_subjects(market.season, calls))
     assert seen == list(map(list, zip(bars, counts, strict=True)))[3:]
+
+
+def test_no_call_waits_for_minute_bars_since_the_pause_would_tell_the_sessions_volume(market):
+    opened = []
+    watched = replace(market, tape=lambda day: opened.append(day) or market.tape(day))
+    feed = Feed(watched, ask_each_bar(market.season, market.calls, lambda _: 0, ["x"]), task="T")
+    messages = feed.messages(declaration(DataSpec(minute_bars=True)))
+    next(messages)
+    opened.clear()
+    assert sum(message.size for message in messages) > 0
+    assert not opened
 
 
 def test_minute_bars_of_no_trades_and_of_one():

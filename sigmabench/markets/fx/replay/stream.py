@@ -87,10 +87,18 @@ class _Data:
         }
         if spec.minute_bars:
             kinds["minute_bars"] = {name: c.dtype for name, c in minute_bars(trades)._asdict().items()}
-        self._from_tape = {(c, kind): Stream(kinds[kind]) for c in spec.contracts or () for kind in kinds}
+        streams = {(c, kind): Stream(kinds[kind]) for c in spec.contracts or () for kind in kinds}
+        self._from_tape = {
+            (c, kind): stream for (c, kind), stream in streams.items() if kind != "minute_bars"
+        }
         self._unread = deque(market.sessions if self._from_tape else ())
-        self._streams = [*self._from_tape.values(), *([_daily(market, spec)] if spec.daily else [])]
-        numbers = {key: number for number, key in enumerate(self._from_tape)}
+        # All at once. Made as a session opens, their pause would tell how many trades it will have.
+        for session in market.sessions if spec.minute_bars else ():
+            tape = market.tape(session.date)
+            for contract in spec.contracts or ():
+                streams[contract, "minute_bars"].add(minute_bars(tape[contract].trades)._asdict())
+        self._streams = [*streams.values(), *([_daily(market, spec)] if spec.daily else [])]
+        numbers = {key: number for number, key in enumerate(streams)}
         self.layout = CallLayout(
             tables=[stream.fields for stream in self._streams],
             contracts={c: {kind: numbers[c, kind] for kind in kinds} for c in spec.contracts or ()},
@@ -119,10 +127,7 @@ class _Data:
     def _read_session(self) -> None:
         tape = self._market.tape(self._unread.popleft().date)
         for (contract, kind), stream in self._from_tape.items():
-            ticks = tape[contract]
-            stream.add(
-                (minute_bars(ticks.trades) if kind == "minute_bars" else getattr(ticks, kind))._asdict()
-            )
+            stream.add(getattr(tape[contract], kind)._asdict())
 
 
 def _daily(market: FxWindow, spec: DataSpec) -> Stream:
