@@ -3,10 +3,12 @@
 import math
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 from assets.evaluation.results import result_key
 from assets.markets.registry import get_market
+from pipelines.compiling import compiling_meanwhile
 from pipelines.examples_folder import EXAMPLES
 from pipelines.progress import Progress
 from pipelines.queue.waiting import wait_for
@@ -27,7 +29,9 @@ SEASONS = {"demo": "fx", "demo-stocks": "stocks"}
 
 def run_demo(home: Home, size: str, progress: Progress, market: str | None = None) -> list[StoredSeason]:
     """Each stage skips what is done, so a demo that was stopped goes on where it was."""
-    return [_run_season(home, name, size, progress) for name in SEASONS if market in (None, SEASONS[name])]
+    names = [name for name in SEASONS if market in (None, SEASONS[name])]
+    with nullcontext() if market == "stocks" else compiling_meanwhile():
+        return [_run_season(home, name, size, progress) for name in names]
 
 
 def _entries(tasks: Collection[str]) -> list[tuple[str, str, Path]]:
