@@ -166,12 +166,19 @@ class _HashingWriter:
         self.file.write(data)
 
 
+def _in_clean_buffers(frame: pl.DataFrame) -> pa.Table:
+    """Equal frames must give equal bytes, whatever lies in string views, nulls or spare bits."""
+    table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+    every_row = pl.int_range(len(frame), eager=True).to_arrow()
+    for place, column in enumerate(frame):
+        if column.has_nulls() or not column.dtype.is_numeric():
+            table = table.set_column(place, table.field(place), table[place].take(every_row))
+    return table
+
+
 def write_part(folder: Path, name: str, part: Any, durable: bool) -> dict[str, Any]:
     if isinstance(part, pl.DataFrame):
-        # Equal frames must give equal bytes. String views and the spare bits of a slice would differ, so
-        # the table takes the level without views, and `take` copies it into clean buffers.
-        every_row = pl.int_range(len(part), eager=True).to_arrow()
-        part = part.to_arrow(compat_level=pl.CompatLevel.oldest()).take(every_row)
+        part = _in_clean_buffers(part)
     entry: dict[str, Any] = {}
     draft = folder / f"{UNFINISHED}{name}"
     with draft.open("wb") as file:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -92,7 +93,7 @@ class Panel:
         """As the parts of an artifact."""
         return {
             "axes": {"sessions": [str(day) for day in self.sessions], "symbols": list(self.symbols)},
-            "panel": pa.table({name: values.ravel() for name, values in self.arrays.items()}),
+            "panel": pl.DataFrame({name: values.ravel() for name, values in self.arrays.items()}),
         }
 
     @classmethod
