@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,18 +21,35 @@ from sigmabench.registry import get_task
 
 # (stage, function, each call's arguments) → something for each finished call, in any order.
 JobMap: TypeAlias = Callable[[str, Callable[..., None], Sequence[tuple[Any, ...]]], Iterable[object]]
+# Making a task's case of a world takes about as long as playing so many entrants in it.
+_ENTRANTS_A_CASE = 10
 
 
 def in_turn(stage: str, function: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> Iterable[object]:
     return itertools.starmap(function, jobs)
 
 
+def shared_out(
+    batches: Mapping[WorldBatch, list[Experiment]], workers: int
+) -> list[tuple[WorldBatch, list[Experiment]]]:
+    """Jobs, the longest first. A batch that is the work of several workers is divided by its experiments."""
+
+    def work(batch: WorldBatch) -> int:
+        return len(batch.numbers) * sum(len(e.entrants) + _ENTRANTS_A_CASE for e in batches[batch])
+
+    total, jobs = sum(map(work, batches)), []
+    for batch in sorted(batches, key=work, reverse=True):
+        parts = min(max(round(workers * work(batch) / total), 1), len(batches[batch]))
+        jobs += [(batch, batches[batch][part::parts]) for part in range(parts)]
+    return jobs
+
+
 class Experimenter:
     """Plays experiments, all but the batches that are stored already."""
 
-    def __init__(self, home_root: Path, plan: Plan, run_jobs: JobMap = in_turn) -> None:
+    def __init__(self, home_root: Path, plan: Plan, run_jobs: JobMap = in_turn, workers: int = 1) -> None:
         self._home_root, self._season, self._run_jobs = home_root, plan.season, run_jobs
-        self._store = calibration_store(home_root)
+        self._store, self._workers = calibration_store(home_root), workers
         self.played: dict[Experiment, list[Artifact]] = {}
 
     def play(self, stage: str, experiments: Sequence[Experiment]) -> None:
@@ -42,7 +59,7 @@ class Experimenter:
             for batch in experiment.batches:
                 if experiment.find(self._store, self._season, batch) is None:
                     unplayed[batch].append(experiment)
-        jobs = [(self._home_root, self._season, *job) for job in unplayed.items()]
+        jobs = [(self._home_root, self._season, *job) for job in shared_out(unplayed, self._workers)]
         for _ in self._run_jobs(stage, play_batch, jobs):
             pass
         for experiment in experiments:
@@ -57,9 +74,9 @@ class Experimenter:
         return dict(self.played[experiment][0]["witness"])
 
 
-def calibrate(home_root: Path, plan: Plan, run_jobs: JobMap = in_turn) -> list[Measurement]:
+def calibrate(home_root: Path, plan: Plan, run_jobs: JobMap = in_turn, workers: int = 1) -> list[Measurement]:
     """Measure and store the pass rates of the plan's tasks."""
-    experimenter, tasks = Experimenter(home_root, plan, run_jobs), list(plan.season.tasks)
+    experimenter, tasks = Experimenter(home_root, plan, run_jobs, workers), list(plan.season.tasks)
     nulls = [null for task in tasks for null in plan.nulls(task)]
     planted = [experiment for task in tasks for experiment in plan.planted(task)]
     experimenter.play("Planted worlds", planted)

@@ -12,6 +12,7 @@ from pipelines.orchestration.instance import open_instance
 from pipelines.orchestration.launch import QUIET
 from pipelines.progress import SILENT, Progress
 from pipelines.workers import in_workers
+from sandbox.slots import worker_count
 from scoring.calibration.batches import verdicts_key
 from scoring.calibration.measure import calibrate
 from scoring.calibration.plan import Plan, main_tasks
@@ -38,7 +39,7 @@ def run_calibration(
     with home.ledger.lease(NAME):
         for task in plan.season.tasks if again else ():
             shutil.rmtree(calibration_store(home.root).root / verdicts_key(task), ignore_errors=True)
-        found = calibrate(home.root, plan, partial(in_parallel, progress=progress))
+        found = calibrate(home.root, plan, partial(in_parallel, progress=progress), worker_count())
         season_1 = template_season()
         if all(each.task in main_tasks(season_1) and each.holds_for(season_1) for each in found):
             _record(home, plan)

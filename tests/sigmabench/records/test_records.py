@@ -37,6 +37,11 @@ def test_content_does_not_depend_on_how_a_frame_was_put_together(tmp_path):
     assert len(contents) == 1
 
 
+def test_what_lies_beside_a_slice_is_not_stored(tmp_path):
+    frames = [pl.DataFrame({"side": [n, 1, 2, 3, n]}, {"side": pl.Int8}) for n in (0, 7)]
+    assert len({put(Store(tmp_path), {"t": frame[1:4]}).manifest.content for frame in frames}) == 1
+
+
 @pytest.mark.parametrize(
     ("parts", "error"), [({"x": 2}, ContentDiffers), ({"x": 2, "y": object()}, TypeError)]
 )
