@@ -18,14 +18,14 @@ def compiling_meanwhile() -> Iterator[None]:
         yield
         return
     pool = worker_pool(1)
-    compiled = pool.submit(_run_each_task)
+    compiled = pool.submit(run_each_task)
     # The worker ends as soon as it is done.
     pool.shutdown(wait=False)
     yield
     compiled.result()
 
 
-def _run_each_task() -> None:
+def run_each_task() -> None:
     """In a tiny world. This leaves the kernels in numba's cache, where other processes find them."""
     windows = simulated_markets(PLANTED, seed=0, size="tiny")
     train, cases = windows["train"], []
@@ -35,4 +35,5 @@ def _run_each_task() -> None:
             cases.append((task, task.case(windows[task.final_window], settings, task.fit(train, settings))))
     # A season is judged long after it is fitted.
     for task, case in cases:
-        task.judge(case, task.lines(case)["textbook"])
+        for answers in task.lines(case).values():
+            task.judge(case, answers)
