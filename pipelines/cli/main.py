@@ -75,5 +75,7 @@ def main(home: Path | None) -> None:
     gc.set_threshold(300_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     atexit.register(gc.freeze)
+    # polars would hand large buffers back to the system at once, and pay for their pages again.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:10000,oversize_threshold:0")
     # pydantic would read the metadata of every installed package, in search of plug-ins.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
