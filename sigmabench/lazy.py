@@ -3,7 +3,6 @@
 A module that takes one from here postpones its annotations, and uses the library only inside functions.
 """
 
-from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,23 +12,15 @@ __all__ = ["filelock", "np", "pa", "pl", "sa", "special"]
 class _Library:
     """Not importlib's LazyLoader, which is unsafe under threads in early releases of Python 3.11."""
 
-    def __init__(self, name: str, *, before: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
-        self._before = before
 
     def __getattr__(self, attribute: str) -> Any:
         # Tools that inspect a module's globals ask each of them for names such as `__wrapped__`.
         if attribute.startswith("_"):
             raise AttributeError(attribute)
-        self._before()
         value = vars(self)[attribute] = getattr(import_module(self._name), attribute)
         return value
-
-
-def _put_off_numpy_tools() -> None:
-    """scipy copies every name of numpy. Importing these two for it would double its own time."""
-    for name in ("f2py", "testing"):
-        vars(import_module("numpy")).setdefault(name, _Library(f"numpy.{name}"))
 
 
 if TYPE_CHECKING:
@@ -45,4 +36,4 @@ else:
     pa = _Library("pyarrow")
     pl = _Library("polars")
     sa = _Library("sqlalchemy")
-    special = _Library("scipy.special", before=_put_off_numpy_tools)
+    special = _Library("scipy.special")

@@ -12,10 +12,9 @@ from pipelines.orchestration.instance import kept_instance
 from pipelines.queue.dispatcher import LEASE
 from pipelines.workers import start_worker
 from sigmabench.home import Home
-from sigmabench.lazy import special
 from sigmabench.views.runs import Trial
 
-_NEEDED = ("pipelines.orchestration.launch", "polars", "pyarrow.compute", "numba")
+_NEEDED = ("pipelines.orchestration.launch", "polars", "pyarrow.compute", "numba", "scipy.special")
 
 
 def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
@@ -33,7 +32,7 @@ def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
     with theirs:
         (fork := multiprocessing.get_context("fork").Process(target=check, daemon=True)).start()
     loads: list[Callable[[], object]] = [partial(import_module, name) for name in _NEEDED]
-    loads += [lambda: special.ndtr, lambda: kept_instance(home)]
+    loads.append(partial(kept_instance, home))
     # A fault in loading is left for the evaluation to meet, so that it is counted and reported.
     with suppress(Exception):
         for load in loads:
