@@ -48,7 +48,7 @@ def test_market_data(page):
     page.values |= {"FILE": DAY, "WINDOW": "train"}
     page.run(until="season accept")
     sorted(Path("spring/vendor/ticks").glob("glbx*"))[3].unlink()
-    assert "missing_sessions" in page.shell("! sigmabench season build spring/season.toml")
+    assert "cannot be frozen" in page.shell("! sigmabench season build spring/season.toml")
     page.run()
     page.shell("sigmabench season freeze spring")
 
