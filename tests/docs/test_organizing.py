@@ -38,7 +38,7 @@ def test_stocks_on_simulated_files(page):
     windows = tomllib.loads(Path("made-up/season.toml").read_text())["windows"]
     edit_season(Path("china/season.toml"), lambda values: values.update(windows=windows))
     page.values["FILE"] = min(Path("china/vendor").iterdir())
-    page.replace("--datasets", "--stocks 5 --sessions 15 --datasets", because="ticks take long to write")
+    page.replace("--datasets", "--stocks 10 --sessions 15 --datasets", because="ticks take long to write")
 
 
 @acceptance
