@@ -1,11 +1,11 @@
+import datetime as dt
+
+import numpy as np
 import polars as pl
 import pytest
 
 from pipelines.demo import SEED
-from sigmabench.markets.fx.series import BAR_PRICES
-from sigmabench.markets.fx.simulate import PLANTED, Simulator
-from sigmabench.markets.fx.tape import minute_bars
-from sigmabench.season.sessions import MINUTE
+from sigmabench.markets.fx.simulate.seasons import template_season
 from tests.docs.following import Page
 from tests.support.seasons import CLAIM, Bench, built_once, edit_season, tiny_simulation
 
@@ -76,14 +76,16 @@ def stocks(_stocks, tmp_path, page):
 
 @pytest.fixture
 def bars(tmp_path):
-    """The folder `bars`, with simulated minute bars in place of a vendor's."""
-    market = Simulator(PLANTED, seed=1, size="tiny").market("train")
+    """The folder `bars`, with three weeks of random minute bars in place of a vendor's."""
+    rng, first = np.random.default_rng(0), dt.datetime(2026, 7, 19, 22)
+    starts = pl.datetime_range(first, first + dt.timedelta(days=19), "1m", closed="left", eager=True)
+    # A session runs for 23 hours from 22:00 UTC.
+    in_session = starts + dt.timedelta(hours=2)
+    starts = starts.filter((in_session.dt.weekday() <= 5) & (in_session.dt.hour() < 23))
     (folder := tmp_path / "bars").mkdir()
-    start = (pl.col("ts") - MINUTE).cast(pl.Datetime("ns")).dt.strftime("%F %T").alias("datetime")
-    for contract in market.season.scored:
-        days = (minute_bars(market.tape(session.date)[contract.name].trades) for session in market.sessions)
-        table = pl.concat(pl.DataFrame(day._asdict()) for day in days)
-        table.select(start, pl.col(BAR_PRICES) / 1e9, "volume").write_csv(
-            folder / f"{contract.root}_1min.csv"
-        )
+    for contract in template_season().scored:
+        prices = (10_000 + rng.integers(-2, 3, len(starts)).cumsum()) * float(contract.tick)
+        columns = dict.fromkeys(("open", "high", "low", "close"), prices.round(9))
+        table = pl.DataFrame({"datetime": starts, **columns, "volume": rng.integers(1, 50, len(starts))})
+        table.write_csv(folder / f"{contract.root}_1min.csv", datetime_format="%F %T")
     return folder
