@@ -41,7 +41,8 @@ def passes_against_luck(board: Sequence[BoardRow], unmeasured: str = NOT_MEASURE
         luck = unmeasured
     elif released:
         expected, low, high = (words.number(attempts * value, 2) for value in (rate, *ends))
-        luck = f"Luck alone would give {expected} ({low} to {high}), at a rate of {words.rate(rate, ends)}."
+        luck = f"Luck alone would give {expected} ({low} to {high}) passes on average"
+        luck += f", at a rate of {words.rate(rate, ends)}."
     else:
         luck = f"The luck rate is {words.rate(rate, ends)}."
     if not released:

@@ -22,8 +22,6 @@ from sigmabench.views.boards import BoardRow
 from sigmabench.views.scorecards import Scorecard, TestedQuantity
 
 _OUTLIER = 3
-# The chance of some lucky pass among a board's attempts, above which the first page warns of one.
-_LIKELY = 0.25
 _TIES_STREAM = "confidence set"
 POWER = 0.8
 # A yearly Sharpe ratio that a fund would be proud of.
@@ -101,7 +99,7 @@ class TrackBoard:
 
     @property
     def could_be_luck(self) -> str:
-        """The short answer, for the leader."""
+        """How often luck does as well. How likely this leader is to be lucky, no test can say."""
         leader, verdicts = self.rows[0], self.page.season.verdicts
         if not leader["passed"]:
             return "It did not pass, so no edge is shown."
@@ -110,9 +108,8 @@ class TrackBoard:
         rate = max(verdicts.level, leader["luck_rate"] or 0)
         # An entrant has a row for each model, and each counts all of its attempts.
         attempts = sum({row["entrant"].casefold(): row["attempts"] for row in self.rows}.values())
-        if 1 - (1 - rate) ** attempts > _LIKELY:
-            return f"It could, among {attempts:,} attempts."
-        return "Probably not."
+        chance = words.percent(1 - (1 - rate) ** attempts, 0)
+        return f"In {words.counted(attempts, 'attempt')}, luck gets a pass up to about {chance} of the time."
 
     @property
     def passes_first(self) -> bool:

@@ -59,19 +59,20 @@ def test_the_first_page_says_what_this_is_and_explains_its_words(page, crowded):
 
 def test_the_first_page_says_of_each_leader_whether_it_could_be_luck(page, crowded):
     text = visit(page, crowded.site, "index.html")
-    assert "currency (FX) futures" in text and "No run of it used a language model" in text
+    assert "currency (FX) futures" in text and "No AI agent ran" in text
     many, few, failed = page.locator(".chance").all_inner_texts()
-    assert many.startswith("It could, among") and failed.startswith("It did not pass")
-    assert few.startswith("It could, among 3 attempts") and "at most 10 % of the time" in few
+    assert "attempts, luck gets a pass" in many and failed.startswith("It did not pass")
+    # 1 - 0.9³ is 27.1 %.
+    assert few.startswith("In 3 attempts, luck gets a pass up to about 27 % of the time")
     (leader, _) = crowded("leaderboard", "tiny", "--task", "E1", "--track", "one-shot")
     shown = re.search(r"p-value of the gain over the polished line is ([\d.]+),", few)[1]
     assert float(shown) == pytest.approx(leader["tested"]["value"], rel=0.01)
     assert "in net profit per bet (USD)" in text
 
 
-def test_a_lone_pass_is_probably_no_luck_unless_the_guards_are_off(page, crowded, site_of):
+def test_a_lone_pass_is_given_the_rules_level_unless_the_guards_are_off(page, crowded, site_of):
     season, card = crowded.stored_season.season, crowded("scorecard", "tiny-E1-2")
-    assert "Probably not." in visit(page, site_of([card]), "index.html")
+    assert "1 attempt, luck gets a pass up to about 10 %" in visit(page, site_of([card]), "index.html")
     unguarded = season.model_copy(update={"verdicts": season.verdicts.model_copy(update={"guards": False})})
     assert "luck often passes" in visit(page, site_of([card], season=unguarded), "index.html")
 
