@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sigmabench.lazy import pl
 from sigmabench.markets.stocks.datasets import FIELDS
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -78,10 +78,15 @@ def test_a_real_season_with_bad_series_is_refused_until_each_cause_is_met(simula
     edit_season(simulated.season_file, lambda values: values["tasks"].pop("H1"))
     assert simulated("season", "freeze", simulated.season_file)["state"] == "frozen"
 
+    # Damage to the store is no finding about the vendor's data, whether or not that was judged before.
+    found = simulated("season", "status", "tiny")["quality"]
     stored = simulated.stored_season.store.get("train_daily").path("values")
     size = stored.stat().st_size
     stored.unlink()
     stored.write_bytes(bytes(size))
+    assert simulated("season", "status", "tiny")["quality"] == found != []
+    for kept in simulated.stored_season.folder.glob("survey/findings-*"):
+        kept.unlink()
     assert simulated("season", "status", "tiny")["quality"] == []
 
 
