@@ -15,6 +15,7 @@ acceptance = pytest.mark.acceptance
 DAY = "spring/vendor/ticks/glbx-mdp3-20261118.mbp-1.dbn.zst"
 
 
+@pytest.mark.acceptance
 @follows("guides/organizer.md")
 def test_the_organizers_guide(page):
     page.replace("--size tiny", "--size tiny --task E1", because="the guide enters no other task")

@@ -83,6 +83,7 @@ def test_worlds_hide_which_is_null_and_an_agent_added_later_meets_the_same_ones(
     assert "more worlds than 1" in bench("campaign", "report", file, code=2)["error"]
 
 
+@pytest.mark.acceptance
 def test_in_an_open_season_a_campaign_keeps_the_seal_and_its_providers_limit(frozen):
     is_empty, calling, overlaps = True, threading.Lock(), []
 

@@ -3,6 +3,7 @@
 import random
 import subprocess
 import time
+from itertools import islice
 
 import pytest
 
@@ -45,10 +46,10 @@ def finish(bench, command):
     assert process.returncode == 0, stderr
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(50, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("kills", [1, pytest.param(50, marks=pytest.mark.acceptance)])
 def test_killed_commands_are_repeated_to_the_same_end(simulated, tmp_path, kills):
     rng = random.Random(kills)
-    for stage, command in enumerate(stages(simulated)):
+    for stage, command in enumerate(islice(stages(simulated), kills)):
         before = simulated.copy(tmp_path / f"before-{stage}")
         started = time.monotonic()
         finish(simulated, command)

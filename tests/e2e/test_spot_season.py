@@ -46,6 +46,7 @@ def bench(tmp_path, monkeypatch):
     return Bench(tmp_path)
 
 
+@pytest.mark.acceptance
 def test_a_season_on_bitflyers_ticks(bench, shared_data):
     shutil.copytree(shared_data / "bitflyer-ticks", "btc/vendor")
     assert len(follow_the_guide(bench)) == 6

@@ -40,6 +40,7 @@ def bench(tmp_path, monkeypatch):
     return Bench(tmp_path)
 
 
+@pytest.mark.acceptance
 def test_the_template_on_baostocks_files_by_the_docs(bench, shared_data):
     shutil.copytree(shared_data / "stocks" / "baostock", "china/vendor")
     printed = {" ".join(words[:2]): bench(*words) for words in first_commands("stocks.md")}

@@ -11,6 +11,7 @@ from sigmabench.pack import load_pack
 from tests.support.seasons import CLAIM, Bench, tiny_simulation, write_bundle
 
 
+@pytest.mark.acceptance
 def test_a_placebo_keeps_the_flow_changes_the_prices_and_keeps_its_source_s_seal(frozen):
     path = frozen("season", "placebo", "tiny")["season_file"]
     frozen("season", "freeze", path)

@@ -30,7 +30,7 @@ SCRIPTS = {
     ],
 }
 SETTINGS = ["--set", "temperature=0.5", "--set", "reasoning-effort=low"]
-BY_DEFAULT = [("own", "responses", "bubblewrap"), ("built-in", "messages", "docker")]
+BY_DEFAULT = [("built-in", "messages", "docker")]
 MATRIX = [
     pytest.param(*case, marks=[] if case in BY_DEFAULT else pytest.mark.acceptance)
     for case in product(SCRIPTS, PROTOCOLS, BACKENDS)

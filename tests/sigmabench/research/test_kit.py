@@ -25,7 +25,7 @@ def each_task(*by_default):
     return [pytest.param(n, marks=() if n in by_default else pytest.mark.acceptance) for n in task_names()]
 
 
-@pytest.mark.parametrize("name", each_task("E1"))
+@pytest.mark.parametrize("name", each_task("E3"))
 def test_the_score_of_a_bundles_answers_is_that_of_try(name, pack_of, tmp_path):
     pack, task = pack_of(name), get_task(name)
     whole = replay_on_train(pack, name, task.example)
