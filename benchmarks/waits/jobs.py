@@ -18,7 +18,7 @@ from sigmabench.markets.fx.vendor import survey
 from sigmabench.season.file import load_season
 
 BUILD_OVER_DECODE = 4
-CALIBRATED_WORLDS = 100
+CALIBRATED_WORLDS = 10
 # The steps whose bytes no release may change.
 MARKET_DATA = ("*_tape/*", "*_bars/*", "*_daily", "thresholds", "train_minute_bars")
 

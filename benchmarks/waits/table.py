@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isnan
 from statistics import median
 
 from benchmarks.timing import Timing
@@ -32,7 +33,7 @@ class Row:
     def __str__(self) -> str:
         cells = [self.job]
         for now, before in ((self.now.wall, self.before.wall), (self.now.cpu, self.before.cpu)):
-            cells += [f"{now:.3g}", f"{before:.3g}", f"{before / now:.2f}×"]
+            cells += [""] * 3 if isnan(now) else [f"{now:.3g}", f"{before:.3g}", f"{before / now:.2f}×"]
         cells.append(f"{self.target:g}×{', **missed**' if self.missed else ''}")
         cells.append({None: "", True: "agree", False: "**differ**"}[self.agree])
         return f"| {' | '.join(cells)} |"

@@ -1,6 +1,7 @@
 """A trial of a trivial bundle, through each way in."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -85,25 +86,17 @@ def through_a_server(now: Installation, release: Installation) -> Iterator[Row]:
         yield Row("`submit` to a running server", *alternating(ours, theirs), 4)
 
 
-def _agent_job(side: Installation, action: str, rounds: int) -> Timing:
-    """Its result is each round's wall time, by the agent's own clock, and metric."""
+def _agents_action(side: Installation, action: str) -> Timing:
+    """By the agent's own clock, which tells no CPU time. The result is each round's metric."""
     bundle, run = trivial_bundle(side.folder / "agent" / "candidate").parent, side.start_run()
-    (bundle / "main.py").write_text(AGENT.format(action=action, rounds=rounds))
-    timing = side("agent", "start", run, bundle)
+    (bundle / "main.py").write_text(AGENT.format(action=action, rounds=2 * ROUNDS))
+    side("agent", "start", run, bundle)
     printed = side("agent", "logs", run).result["output"]
-    return timing._replace(result=list(map(json.loads, printed.splitlines())))
+    walls, metrics = zip(*map(json.loads, printed.splitlines()), strict=True)
+    return Timing(math.nan, median(walls), metrics)
 
 
 def from_an_agent(*sides: Installation) -> Iterator[Row]:
-    """An action's CPU time is what it adds to a job without it."""
     _freeze(*sides)
-    for side in sides:
-        _agent_job(side, "task()", 0)
-    without = [_agent_job(side, "task()", 0).cpu for side in sides]
     for job, action in ACTIONS.items():
-        timings = []
-        for side, rest in zip(sides, without, strict=True):
-            whole = _agent_job(side, action, 2 * ROUNDS)
-            walls, metrics = zip(*whole.result, strict=True)
-            timings.append(Timing((whole.cpu - rest) / len(walls), median(walls), metrics))
-        yield Row(job, *timings, 4)
+        yield Row(job, *(_agents_action(side, action) for side in sides), 4)
