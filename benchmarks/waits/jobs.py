@@ -66,7 +66,8 @@ def _as_installed(side: Installation, *arguments: object) -> Timing:
 
 
 def demo(now: Installation, release: Installation) -> Iterator[Row]:
-    ours = _as_installed(now, "demo", "--size", now.size, "--market", "fx")
+    """Each simulates its own ticks, and the simulators differ, so no result is compared."""
+    ours = _as_installed(now, "demo", "--size", now.size, "--market", "fx")._replace(result=None)
     theirs = _as_installed(release, "demo", "--size", release.size)
     yield Row("The FX season of `demo`, after a fresh install", ours, theirs, 2)
 
