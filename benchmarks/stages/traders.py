@@ -13,7 +13,7 @@ from scoring.fx.trading.book import FORCED, Book, book_parts
 from scoring.fx.trading.engine import Account, Orders, follow, settle
 from scoring.fx.trading.rivals import random_traders
 
-BARS_HELD, SHIFTS = 9, 100
+BARS_HELD = 9
 STANDARD_ERRORS = 4
 
 
@@ -46,9 +46,7 @@ def compare(inputs: Inputs) -> Iterator[Comparison]:
     orders = Orders._make(column[: whole.last[bets - 1] + 1] for column in whole.orders)
 
     def rivals() -> np.ndarray:
-        return random_traders(
-            settle(book, orders), parts["sessions"], SHIFTS, count, np.random.default_rng(0)
-        )[0]
+        return random_traders(settle(book, orders), len(market.sessions), count, np.random.default_rng(0))
 
     ours, (trips, choices) = timed(rivals), _trips(settle(book, orders))
     used = book.live[: trips.max() + 1]
