@@ -1,8 +1,10 @@
-# A whole cluster on one machine. docs/scale-out.md says how to start it, and how to add machines.
+# A whole cluster on one machine. docs/compose.md says how to start it, and how to add machines.
 name: sigmabench
 
 x-sigmabench: &sigmabench
   image: sigmabench
+  # Or Compose would first ask a registry for an image of this name.
+  pull_policy: never
   build:
     context: ..
     dockerfile: deploy/Dockerfile

@@ -19,20 +19,6 @@ from tests.support.servers import free_port, listening, running
 
 FOLLOWED = set()
 
-_BY_CI = "CI itself runs it, around these tests"
-_COMPOSE = "Compose pulls its images from the internet"
-NOT_RUN = {
-    ".ci/run": _BY_CI,
-    "make test": _BY_CI,
-    "make lint": _BY_CI,
-    "apt-get install bubblewrap": _BY_CI,
-    "DOCKER_HOST=$(.ci/docker-engine)": _BY_CI,
-    "make acceptance": "it runs these tests",
-    "make benchmark": "it installs a dozen other projects, and fails on a slow or busy machine",
-    "docker compose -f deploy/compose.yaml up -d": _COMPOSE,
-    "docker compose -f deploy/compose.yaml run --rm cli season build my-season/season.toml": _COMPOSE,
-}
-
 
 def follows(*names):
     """The test prepares what the page takes for granted. Whatever it has not run by its end is run then."""
@@ -54,7 +40,7 @@ class Page(ExitStack):
     def __init__(self, name, folder):
         super().__init__()
         self.name, self.folder = name, folder
-        self.left = [example for example in examples_of(name) if example.text not in NOT_RUN]
+        self.left = examples_of(name)
         self.values = {"SEASON": "spring", "TASK": "E1", "TEXT": "'a reason'", "MODEL": "scripted-1"}
         """What stands for each word in capitals. `DIR` is a new folder each time."""
         self.environment = os.environ | {

@@ -78,7 +78,6 @@ def test_a_cluster_on_one_machine(page):
     page.replace("redis://HOST:6379/0", broker, because=one_machine)
     page.replace(" /data", " data", because=one_machine)
     page.replace("=/data/home", f"={page.folder}/data/home", because=one_machine)
-    page.replace("/srv/sigmabench", f"{page.folder}/compose", because=one_machine)
     page.runners["pip install"] = page.install
     page.runners["sigmabench worker"] = lambda command: page.start(command, ready="ready.")
     Path("deploy").symlink_to(ROOT / "deploy")
