@@ -4,6 +4,7 @@ import os
 import socket
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -36,6 +37,16 @@ def _answer(connection: socket.socket, sizes: Sequence[int]) -> None:
     connection.send(str(time.process_time() - began).encode())
 
 
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """As a replay's two sides are, since that is quicker."""
+    os.sched_setaffinity(0, [min(cores := os.sched_getaffinity(0))])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def time_bare_calls(inputs: Inputs, bars: Sequence[dict[str, Any]], data: dict[str, Any]) -> Timing:
     """The CPU time of both processes. The messages are cut from the mapped tape before the clock starts."""
 
@@ -43,7 +54,7 @@ def time_bare_calls(inputs: Inputs, bars: Sequence[dict[str, Any]], data: dict[s
         messages = [message for message in _messages(inputs, bars, data) if message.size]
         ours, theirs = socket.socketpair()
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**22)
-        with ours, theirs:
+        with ours, theirs, _on_one_core():
             if (child := os.fork()) == 0:
                 try:
                     _answer(theirs, [message.size for message in messages])

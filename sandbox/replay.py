@@ -15,8 +15,8 @@ from typing import Any, TypedDict
 from sandbox.channel import Channel, Failed, Garbled
 from sandbox.failures import TIMEOUTS, failure, reported_failure
 from sandbox.isolation import Audience, Job, Running, start
-from sandbox.isolation.clock import Clock
 from sandbox.runtime import Runtime, pinned
+from sandbox.shared_core import SharedCore
 from sigmabench.errors import PlatformFault
 from sigmabench.failures import Failure, explain
 from sigmabench.limits import MB, Limits
@@ -95,7 +95,7 @@ def replay(
         channel = Channel(ours)
         runtime = _await_runner(channel, running)
         when_ready()
-        lockstep = _Lockstep(channel, running.clock, limits, must_repeat)
+        lockstep = _Lockstep(channel, running, limits, must_repeat)
         found, words = None, {}
         try:
             lockstep.run(dialogue, has_pack=pack is not None)
@@ -151,10 +151,13 @@ class _Ended(Exception):
 class _Lockstep:
     """The clocks run only while the submission has the turn, so a slow disk costs it nothing."""
 
-    def __init__(self, channel: Channel, clock: Clock, limits: Limits, must_repeat: Answered | None) -> None:
-        self._channel, self._clock, self._limits = channel, clock, limits
+    def __init__(
+        self, channel: Channel, running: Running, limits: Limits, must_repeat: Answered | None
+    ) -> None:
+        self._channel, self._clock, self._limits = channel, running.clock, limits
         self._must_repeat = must_repeat
-        self._starved_before = clock.starved_seconds
+        self._core = SharedCore(running.keep_on_core)
+        self._starved_before = self._clock.starved_seconds
         self._turn_seconds = self.startup_seconds = self.slowest_call = 0.0
         self.calls = self._answers = 0
         # Of the present message: its limit and that limit's failure, and the clocks as it was sent.
@@ -190,6 +193,8 @@ class _Lockstep:
         except Exception as error:
             # Only its name, since libraries quote data in their messages.
             raise PlatformFault(f"the replay's data could not be served: {type(error).__name__}") from error
+        finally:
+            self._core.leave()
 
     def _start_up(self, message: Message) -> Any:
         self._limit = self._limits.startup_seconds - self.seconds, "startup_timeout"
@@ -200,6 +205,7 @@ class _Lockstep:
 
     def _call(self, message: Message) -> Any:
         self.calls += 1
+        self._core.before_call()
         self._limit, before = self._call_limit, self._turn_seconds
         answer = self._exchange(message)
         if (taken := self._turn_seconds - before) > self.slowest_call:
@@ -214,6 +220,8 @@ class _Lockstep:
         return (left, "evaluation_timeout") if left < self._limit[0] else self._limit
 
     def _time_left(self) -> float:
+        """It is asked only of a slow answer, for which the submission may use every core."""
+        self._core.leave()
         clock, (unheld, starved) = self._clock, self._began
         return (
             self._nearest_limit()[0] - (clock.unheld_seconds() - unheld) + (clock.starved_seconds - starved)

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,17 +68,15 @@ class LocalClient:
 
     def submit(self, run: str, bundle: Path, key: str | None, seconds: float) -> Trial:
         from pipelines.client.head_start import charge_with_head_start
-        from pipelines.service.runs.trials import charge, submit, take_bundle
+        from pipelines.service.runs.trials import await_feedback, charge, take_bundle
 
         stored_season = self.home.season_of(run)
         digest = take_bundle(stored_season, bundle)
         with pending_key(self.home.root, [run, digest], key) as key:
+            charging = partial(charge, stored_season, run, digest, key)
             # With a time limit, a worker evaluates.
-            if math.isinf(seconds):
-                trial = charge_with_head_start(self.home, lambda: charge(stored_season, run, digest, key))
-                if trial["status"] == "rejected":
-                    return trial
-            return submit(stored_season, run, digest, key, seconds)
+            trial = charge_with_head_start(self.home, charging) if math.isinf(seconds) else charging()
+            return await_feedback(stored_season, trial, seconds)
 
     def final(self, run: str, trial: int | None, bundle: Path | None, claim: Claimed) -> Trial | None:
         from pipelines.service.runs.trials import declare_final, take_bundle

@@ -82,6 +82,11 @@ class Running:
             if not self._is_still:
                 self.wait(_WAKING_SECONDS)
 
+    def keep_on_core(self, core: int | None) -> None:
+        """Let the command's first thread run on this core alone or, with None, anywhere again."""
+        with suppress(OSError):
+            self._control.send(b"core" if core is None else b"core %d" % core)
+
     def stop(self) -> None:
         """End every process of the job, and wait until they are gone."""
         self._stopping = True
@@ -192,7 +197,7 @@ class Running:
     def _signal(self, number: int) -> None:
         self._unanswered += 1
         with suppress(OSError):
-            self._control.send(bytes([number]))
+            self._control.send(b"signal %d" % number)
 
     def _read_output(self) -> bool:
         self._printed += (printed := os.read(self._output, 2**16))

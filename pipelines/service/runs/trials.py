@@ -28,15 +28,17 @@ def take_bundle(stored_season: StoredSeason, path: Path) -> str:
     return store_bundle(path, stored_season.home.bundles, stored_season.season.limits)
 
 
-def submit(
-    stored_season: StoredSeason, run_id: str, bundle: str, key: str, seconds: float = math.inf
-) -> Trial:
+def submit(stored_season: StoredSeason, run_id: str, bundle: str, key: str) -> Trial:
     """Charge a trial of a stored bundle, and wait for its feedback."""
-    trial = charge(stored_season, run_id, bundle, key)
+    return await_feedback(stored_season, charge(stored_season, run_id, bundle, key))
+
+
+def await_feedback(stored_season: StoredSeason, trial: Trial, seconds: float = math.inf) -> Trial:
+    """A rejection comes back as it is."""
     if trial["trial"] is None:
         return trial
-    await_trials(stored_season, run_id, up_to=trial["trial"], seconds=seconds)
-    return show_trial(stored_season, run_id, trial["trial"])
+    await_trials(stored_season, trial["run"], up_to=trial["trial"], seconds=seconds)
+    return show_trial(stored_season, trial["run"], trial["trial"])
 
 
 def charge(

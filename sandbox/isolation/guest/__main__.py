@@ -47,6 +47,19 @@ def signal_all(number: int) -> None:
         os.kill(-1, number)
 
 
+def keep_on_core(command: int, *core: int) -> None:
+    """Without a core, every thread may run anywhere again, those too that were started meanwhile."""
+    if core:
+        with suppress(OSError):
+            os.sched_setaffinity(command, core)
+        return
+    for process in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            for thread in os.listdir(f"/proc/{process}/task"):  # noqa: PTH208
+                with suppress(OSError):
+                    os.sched_setaffinity(int(thread), os.sched_getaffinity(0))
+
+
 def leave() -> NoReturn:
     # The kernel would kill the others too, but only after it has freed this process's locks.
     signal_all(signal.SIGKILL)
@@ -78,10 +91,12 @@ def main(address: str, *watched: str) -> None:
 
     def outlive_nothing() -> None:
         try:
-            # The host sends SIGSTOP or SIGCONT, as one byte, for every other process.
-            while number := host.recv(1):
-                signal_all(number[0])
-                host.send(b"done")
+            while said := host.recv(32).split():
+                if said[0] == b"core":
+                    keep_on_core(command, *map(int, said[1:]))
+                else:
+                    signal_all(int(said[1]))
+                    host.send(b"done")
         finally:
             leave()
 
