@@ -71,8 +71,12 @@ def fit_lognormal(
         shifts = (centres + shared + _OWN_SHIFT * np.array(own)).tolist()
         return Lognormal(centres=centres.tolist(), shifts=shifts, slope=slope, sigma=sigma)
 
+    # Interpolation is several times quicker where each value is near the one before.
+    order = np.lexsort((log_v, contracts))
+    in_order, back = (contracts[order], log_v[order], log_share[order]), np.argsort(order)
+
     def loss(values: Floats) -> float:
-        chance = neither(model(values), contracts, log_v, log_share)
+        chance = neither(model(values), *in_order)[back]
         likelihood = np.log(np.maximum(np.where(stayed, chance, 1 - chance), 1e-6)).sum() / overlap
         return float((values[3:] ** 2).sum() / 2 - likelihood)
 

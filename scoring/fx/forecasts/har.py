@@ -7,10 +7,11 @@ from pydantic import Field
 
 from scoring.fx.forecasts.declaration import GuardSettings
 from scoring.fx.forecasts.profiles import RunningSum, daily_profile
-from scoring.fx.forecasts.realised import Realised
+from scoring.fx.forecasts.realised import Realised, realised
 from scoring.fx.forecasts.rows import per_row
 from sigmabench.errors import BadInput
 from sigmabench.markets.fx.window import FxWindow
+from sigmabench.remembered import remembered
 from sigmabench.stats.inputs import Floats
 
 
@@ -74,8 +75,14 @@ def coming(measured: Realised, name: str, usual: RunningSum, minutes: int) -> Fl
     return usual(now + minutes) - usual(now)
 
 
-def fit_har(train: FxWindow, measured: Realised, settings: HarSettings) -> dict[str, Har]:
-    floor = floors(train, settings)
+def fit_har(train: FxWindow, settings: HarSettings) -> dict[str, Har]:
+    """E1 and E2 share one fit, unless the model's own settings differ between them."""
+    return _fit(train, HarSettings(**settings.model_dump(include=set(HarSettings.model_fields))))
+
+
+@remembered
+def _fit(train: FxWindow, settings: HarSettings) -> dict[str, Har]:
+    measured, floor = realised(train, settings.minutes), floors(train, settings)
     models = {}
     for name, rows in measured.rows.items():
         squares, outcome = measured.squares[name], measured.future[rows]

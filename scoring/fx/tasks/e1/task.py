@@ -53,7 +53,7 @@ def _forecasts(
 
 def fit(train: FxWindow, settings: HarSettings) -> Parts:
     measured = realised(train, settings.minutes)
-    har = fit_har(train, measured, settings)
+    har = fit_har(train, settings)
     *_, evidence = _forecasts(train, measured, settings, har, None)
     facts = {"minutes": settings.minutes, "har_sessions": list(settings.har_sessions), "har": har}
     return {"facts": facts, "polish": evidence}

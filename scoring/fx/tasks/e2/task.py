@@ -85,7 +85,7 @@ def _split_evenly(neither: Floats) -> Floats:
 def fit(train: FxWindow, settings: E2Settings, by_contract: Parts | None = None) -> Parts:
     facts: dict = {"bars": settings.bars, "barriers": by_contract or barriers(train, settings.bars)}
     measured = realised(train, settings.minutes)
-    facts["har"] = fit_har(train, measured, settings)
+    facts["har"] = fit_har(train, settings)
     outcomes = _outcomes(train, settings, facts)
     facts["frequencies"], facts["pace"] = {}, {}
     for name, rows in measured.rows.items():
