@@ -11,6 +11,7 @@ from importlib import import_module
 from pipelines.orchestration.instance import kept_instance
 from pipelines.queue.dispatcher import LEASE
 from pipelines.workers import start_worker
+from sandbox.isolation import choose_backend
 from sigmabench.home import Home
 from sigmabench.views.runs import Trial
 
@@ -27,7 +28,7 @@ def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
     def check() -> None:
         start_worker(dict(os.environ))
         with suppress(BaseException):
-            theirs.send(charge())
+            theirs.send((charge(), choose_backend()))
 
     with theirs:
         (fork := multiprocessing.get_context("fork").Process(target=check, daemon=True)).start()
@@ -39,8 +40,10 @@ def charge_with_head_start(home: Home, charge: Callable[[], Trial]) -> Trial:
             if ours.poll():
                 break
             load()
+    trial: Trial
     try:
-        trial: Trial = ours.recv()
+        # The fork has found a sandbox that works, so the evaluation need not try one again.
+        trial, os.environ["SIGMABENCH_SANDBOX"] = ours.recv()
     except EOFError:
         trial = charge()
     fork.join()
