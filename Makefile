@@ -38,7 +38,7 @@ reference: $(INSTALLED)
 	$(BIN)/python docs/reference/generate.py
 
 benchmark: setup
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra cluster --group dev --no-header --no-annotate -o requirements.lock

@@ -128,7 +128,9 @@ def main() -> int:
             wall, cpu = seconds(command.split(), home)
             print(f"{command:<45} {wall:5.2f} s wall {cpu:5.2f} s CPU", flush=True)
             slowest = max(slowest, wall)
-    return int(slowest >= MOST_SECONDS)
+    if missed := slowest >= MOST_SECONDS:
+        print(f"The target of {MOST_SECONDS} s is missed.")
+    return int(missed)
 
 
 if __name__ == "__main__":

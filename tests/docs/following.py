@@ -19,6 +19,10 @@ from tests.support.servers import free_port, listening, running
 
 FOLLOWED = set()
 
+installs_system_packages = pytest.mark.skipif(
+    os.geteuid() != 0 or not os.environ.get("CI"), reason="it needs root, and CI set to allow that"
+)
+
 
 def follows(*names):
     """The test prepares what the page takes for granted. Whatever it has not run by its end is run then."""
@@ -54,7 +58,11 @@ class Page(ExitStack):
         self.has_own_packages = False
         self.names = {}
         """The Python examples' variables."""
-        self.runners = {"sigmabench serve": self.start, "sigmabench ui": self.start, "pytest": self._collect}
+        self.runners = {
+            "sigmabench serve": self.start,
+            "sigmabench ui": self.start,
+            "pytest": self.in_checkout,
+        }
         """How a command that begins so is run, if not simply in the shell."""
         self.run_python = lambda code: exec(code, self.names)
         self.unused, self._replacements, self._shell_state = set(), {}, ""
@@ -121,9 +129,11 @@ class Page(ExitStack):
         self.in_checkout(f"uv {command} --quiet --python {self.folder}/installed")
         return self.shell("installed/bin/sigmabench --version")
 
-    def _collect(self, command):
-        """The tests that it names run by themselves. pytest fails here if it finds none."""
-        return self.in_checkout(f"{command} --collect-only -q")
+    def enter_clone(self):
+        """Go on in a clone of the last commit, whose own test commands run one quick file."""
+        self.shell(f"git clone --quiet {ROOT} clone")
+        self.folder /= "clone"
+        self.environment["PYTEST_ADDOPTS"] = "tests/pipelines/accounts/test_accounts.py"
 
     def start(self, command, ready=None):
         """In another terminal, until the page's end. A server gets a port that is free."""

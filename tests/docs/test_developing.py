@@ -1,12 +1,14 @@
 """The README, and the pages for those who change the product."""
 
+import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
 
-from tests.docs.following import follows
+from tests.docs.following import follows, installs_system_packages
 from tests.docs.test_agents import shrink_campaign
 from tests.support.paths import ROOT
 from tests.support.seasons import edit_season
@@ -15,26 +17,49 @@ pytestmark = pytest.mark.acceptance
 
 
 @follows("README.md")
-def test_the_readme(page, demo):
-    # test_contributing runs the set-up in a clone, and tests/e2e/test_demo.py the whole demo.
-    recipe = f"$(make --silent --dry-run -C {ROOT} demo | tail -n 1 | sed 's|.*/||') --market fx"
-    page.replace("make demo", recipe, because="it would install into this checkout, and run for minutes")
+def test_the_readme(page):
+    page.enter_clone()
     page.runners["pip install"] = page.install
     shrink_campaign(page)
+    assert " passed" in page.run(until="scorecard")
 
 
 @follows("performance.md")
-def test_the_benchmarks_take_their_arguments(page):
-    # They fail on a slow or busy machine, which no test may.
-    page.runners["python"] = lambda command: page.in_checkout(f"{command} --help")
+def test_the_benchmarks_run_and_agree_with_their_peers(page):
+    def benchmark(command):
+        """A missed target gives exit code 1, and on a slow or busy machine that is no fault."""
+        done = subprocess.run(["bash", "-c", command], cwd=ROOT, env=page.environment, capture_output=True)
+        printed, errors = done.stdout.decode(), done.stderr.decode()
+        has_missed = done.returncode == 1 and "missed" in printed.lower() and "Traceback" not in errors
+        assert done.returncode == 0 or has_missed, f"{command}\n{printed}{errors[-3000:]}"
+        assert re.search(r"\d\.\d", printed) and "**differ**" not in printed, printed
+
+    page.runners |= {"python": benchmark, "make": benchmark}
+    page.values["FOLDER"] = page.folder
+    smaller = {
+        "make benchmark": 'make benchmark ARGS="--scale small"',
+        "submit server agent": "submit server agent --size tiny",
+        "--size demo": "--size tiny",
+        "stock_replay": "stock_replay --scale small",
+        "stock_season": "stock_season --scale small",
+        "many_runs": "many_runs --runs 20 --size tiny",
+        "api_cost": "api_cost --runs 60 120",
+    }
+    for usual, small in smaller.items():
+        page.replace(usual, small, because="the usual sizes take an hour")
 
 
+@installs_system_packages
 @follows("contributing.md")
 def test_contributing(page):
-    subprocess.run(["git", "clone", "--quiet", ROOT, "clone"], check=True)
-    page.folder /= "clone"
-    page.shell("make setup")
-    page.run()
+    page.enter_clone()
+    # An engine of its own, since CI stops it. A socket's path must be short.
+    page.environment["SIGMABENCH_ENGINE"] = page.enter_context(tempfile.TemporaryDirectory())
+    page.callback(
+        page.shell, '.ci/docker-engine stop; while [ -e "$SIGMABENCH_ENGINE/pid" ]; do sleep 1; done'
+    )
+    page.replace("make benchmark", 'make benchmark ARGS="bars --scale small"', because="all take minutes")
+    assert page.run().count(" passed") >= 3
     assert page.shell("git status --porcelain") == ""
 
 

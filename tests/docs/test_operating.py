@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.docs.following import Page, follows
+from tests.docs.following import Page, follows, installs_system_packages
 from tests.pipelines.agents.provider import scripted
 from tests.support.paths import ROOT
 from tests.support.seasons import Bench, tiny_simulation, write_bundle
@@ -61,6 +61,14 @@ def test_the_auditors_guide(page, demo):
 def test_the_operators_guide(page, demo):
     page.run()
     assert demo("run", "show", "demo-E1-2")["state"] == "disqualified"
+
+
+@installs_system_packages
+@follows("sandbox.md")
+def test_installing_the_sandbox(page):
+    page.typed = "y\n"
+    page.run()
+    assert Bench(page.folder)("doctor")["in_force"] == "bubblewrap"
 
 
 @pytest.mark.skipif("DOCKER_HOST" not in os.environ, reason="DOCKER_HOST names no engine")

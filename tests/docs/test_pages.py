@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.examples import PAGES, PROGRAM, code_of, commands_in, examples_of, subcommand
-from tests.docs.following import FOLLOWED, NOT_RUN
+from tests.docs.following import FOLLOWED
 from tests.docs.test_operating import BUILD_IMAGE, OTHER_COMMANDS
 from tests.support.paths import ROOT
 
@@ -18,16 +18,16 @@ each_page = pytest.mark.parametrize("name", PAGES)
 def test_a_test_runs_every_example(name):
     for module in Path(__file__).parent.glob("test_*.py"):
         importlib.import_module(f"tests.docs.{module.stem}")
-    to_run = [text for _, text in examples_of(name) if text not in NOT_RUN]
-    assert name in FOLLOWED or not to_run, f"give the page a test that is marked @follows({name!r})"
+    assert name in FOLLOWED or not examples_of(name), (
+        f"give the page a test that is marked @follows({name!r})"
+    )
     for language, text in code_of(name):
         if language not in ("sh", "python", "inline"):
             assert not any(map(PROGRAM.match, text.splitlines())), f"only a sh block is run: {text}"
 
 
-def test_every_command_of_the_reference_is_run_and_no_exception_is_outdated():
+def test_every_command_of_the_reference_is_run():
     written = {text for name in PAGES for _, text in examples_of(name)}
-    assert set(NOT_RUN) <= written
     run = {
         subcommand(text)[0]
         for text in (*written, *OTHER_COMMANDS, BUILD_IMAGE)
