@@ -109,7 +109,8 @@ class TrackBoard:
         # An entrant has a row for each model, and each counts all of its attempts.
         attempts = sum({row["entrant"].casefold(): row["attempts"] for row in self.rows}.values())
         chance = words.percent(1 - (1 - rate) ** attempts, 0)
-        return f"In {words.counted(attempts, 'attempt')}, luck gets a pass up to about {chance} of the time."
+        tried = words.counted(attempts, "attempt")
+        return f"With {tried} and no skill, up to about {chance} of seasons would have a pass."
 
     @property
     def passes_first(self) -> bool:

@@ -82,3 +82,8 @@ def test_writing_a_task(page):
     page.shell("sigmabench simulate spring --size tiny")
     edit_season(Path("spring/season.toml"), lambda values: values.update(tasks={"acme-vol": {}}))
     page.values["SEASON"] = "spring/season.toml"
+
+
+@follows("architecture.md")
+def test_the_architecture(page):
+    page.runners["make"] = page.in_checkout

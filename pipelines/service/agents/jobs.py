@@ -62,8 +62,7 @@ def _is_same_job(earlier: dict[str, Any], queued: AgentJobQueued, *, has_bundle:
 
 
 def working(stored_season: StoredSeason, run_id: str) -> bool:
-    with stored_season.home.ledger.lease(lease_of(run_id, AGENTS), wait=False) as free:
-        return not free
+    return stored_season.home.ledger.is_leased(lease_of(run_id, AGENTS))
 
 
 def await_job(

@@ -61,9 +61,9 @@ def test_the_first_page_says_of_each_leader_whether_it_could_be_luck(page, crowd
     text = visit(page, crowded.site, "index.html")
     assert "currency (FX) futures" in text and "No AI agent ran" in text
     many, few, failed = page.locator(".chance").all_inner_texts()
-    assert "attempts, luck gets a pass" in many and failed.startswith("It did not pass")
+    assert "attempts and no skill" in many and failed.startswith("It did not pass")
     # 1 - 0.9³ is 27.1 %.
-    assert few.startswith("In 3 attempts, luck gets a pass up to about 27 % of the time")
+    assert few.startswith("With 3 attempts and no skill, up to about 27 % of seasons would have a pass")
     (leader, _) = crowded("leaderboard", "tiny", "--task", "E1", "--track", "one-shot")
     shown = re.search(r"p-value of the gain over the polished line is ([\d.]+),", few)[1]
     assert float(shown) == pytest.approx(leader["tested"]["value"], rel=0.01)
@@ -72,7 +72,7 @@ def test_the_first_page_says_of_each_leader_whether_it_could_be_luck(page, crowd
 
 def test_a_lone_pass_is_given_the_rules_level_unless_the_guards_are_off(page, crowded, site_of):
     season, card = crowded.stored_season.season, crowded("scorecard", "tiny-E1-2")
-    assert "1 attempt, luck gets a pass up to about 10 %" in visit(page, site_of([card]), "index.html")
+    assert "1 attempt and no skill, up to about 10 %" in visit(page, site_of([card]), "index.html")
     unguarded = season.model_copy(update={"verdicts": season.verdicts.model_copy(update={"guards": False})})
     assert "luck often passes" in visit(page, site_of([card], season=unguarded), "index.html")
 
