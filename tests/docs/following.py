@@ -133,6 +133,7 @@ class Page(ExitStack):
         """Go on in a clone of the last commit, whose own test commands run one quick file."""
         self.shell(f"git clone --quiet {ROOT} clone")
         self.folder /= "clone"
+        self.enter_context(chdir(self.folder))
         self.environment["PYTEST_ADDOPTS"] = "tests/pipelines/accounts/test_accounts.py"
 
     def start(self, command, ready=None):

@@ -20,8 +20,8 @@ pytestmark = pytest.mark.acceptance
 def test_the_readme(page):
     page.enter_clone()
     page.runners["pip install"] = page.install
-    shrink_campaign(page)
     assert " passed" in page.run(until="scorecard")
+    shrink_campaign(page)
 
 
 @follows("performance.md")
