@@ -55,9 +55,7 @@ def test_contributing(page):
     page.enter_clone()
     # An engine of its own, since CI stops it. A socket's path must be short.
     page.environment["SIGMABENCH_ENGINE"] = page.enter_context(tempfile.TemporaryDirectory())
-    page.callback(
-        page.shell, '.ci/docker-engine stop; while [ -e "$SIGMABENCH_ENGINE/pid" ]; do sleep 1; done'
-    )
+    page.callback(page.shell, ".ci/docker-engine stop")
     page.replace("make benchmark", 'make benchmark ARGS="bars --scale small"', because="all take minutes")
     assert page.run().count(" passed") >= 3
     assert page.shell("git status --porcelain") == ""
