@@ -1,6 +1,7 @@
 """The quick commands, and the long jobs: the demo, calibration and a build."""
 
 import json
+import os
 import shutil
 import tempfile
 import time
@@ -82,10 +83,14 @@ def decoding(season_file: Path) -> tuple[int, float]:
 
 
 def build(now: Installation, release: Installation) -> Iterator[Row]:
-    season_file = release.season_file()
-    ours, theirs = (_as_installed(side, "season", "build", season_file) for side in (now, release))
+    season_file, builds, floors = release.season_file(), [], []
+    for side in (now, release):
+        # So that both find the files in memory, and neither waits for what was written before it.
+        os.sync()
+        floors.append(decoding(season_file))
+        builds.append(_as_installed(side, "season", "build", season_file))
+    (ours, theirs), (records, floor) = builds, min(floors)
     yield Row(f"`season build`, {now.size} size", ours, theirs, 1)
-    records, floor = decoding(season_file)
     # The ratio of this row is the floor over the build, by CPU time in both halves.
     job = f"The same, against decoding its {records:,} records (CPU)"
     yield Row(job, Timing(ours.cpu, ours.cpu), Timing(floor, floor), 1 / BUILD_OVER_DECODE)
